@@ -1,0 +1,33 @@
+## The one makefile. Each folder has its part in a local.am; what is built once for each plan is
+## in the per-plan.am.in templates.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(builddir)/generated
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+AM_LDFLAGS = -pthread
+
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+bin_PROGRAMS =
+check_LIBRARIES =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LIBRARIES =
+pkgconfig_DATA =
+pkglibexec_PROGRAMS =
+EXTRA_DIST = LICENSE build-aux/per-plan.sh $(PER_PLAN_INPUTS)
+
+PER_PLAN_INPUTS = plans/list plans/per-plan.am.in harness/per-plan.am.in tests/per-plan.am.in
+$(srcdir)/per-plan.am: $(PER_PLAN_INPUTS:%=$(srcdir)/%)
+	$(AM_V_GEN)cd $(srcdir) && build-aux/per-plan.sh && touch per-plan.am
+
+include plans/local.am
+include harness/local.am
+include benchmarks/local.am
+include doc/local.am
+include tests/local.am
+include $(srcdir)/per-plan.am
+
+distclean-local:
+	rm -rf generated

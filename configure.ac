@@ -1,0 +1,82 @@
+AC_PREREQ([2.69])
+AC_INIT([Midden], [0.1.0], [], [midden])
+AC_CONFIG_SRCDIR([include/midden/midden.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+m4_syscmd([build-aux/per-plan.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_CHECK_SIZEOF([void *])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([Midden needs a 64-bit target])])
+
+AC_ARG_WITH([plan],
+  [AS_HELP_STRING([--with-plan=PLAN],
+    [the plan behind midden.pc, and the default of `midden run' (default: immix)])],
+  [], [with_plan=immix])
+known_plans=$(awk '/^[[a-z]]/ { printf " %s", $1 }' "$srcdir/plans/list")
+default_plan=$(echo "$with_plan" | tr '[[:upper:]]' '[[:lower:]]')
+AS_CASE(["$known_plans "], [*" $default_plan "*], [],
+  [AC_MSG_ERROR([--with-plan=$with_plan: the plans are$known_plans])])
+AC_SUBST([default_plan])
+
+AC_ARG_WITH([block-size],
+  [AS_HELP_STRING([--with-block-size=SIZE], [8K, 16K, 32K, 64K, 128K or 256K (default: 32K)])],
+  [], [with_block_size=32K])
+block_bytes=$(echo "$with_block_size" | awk '
+  /^[[0-9]]+$/ { print } tolower($0) ~ /^[[0-9]]+ ?k(i?b)?$/ { print $0 * 1024 }')
+AS_CASE([$block_bytes], [8192|16384|32768|65536|131072|262144], [],
+  [AC_MSG_ERROR([--with-block-size=$with_block_size: use a power of two from 8K to 256K])])
+AC_SUBST([block_bytes])
+
+AC_ARG_WITH([line-size],
+  [AS_HELP_STRING([--with-line-size=BYTES], [64, 128, 256, 512 or 1024 (default: 256)])],
+  [], [with_line_size=256])
+AS_CASE([$with_line_size], [64|128|256|512|1024], [],
+  [AC_MSG_ERROR([--with-line-size=$with_line_size: use a power of two from 64 to 1024])])
+AC_SUBST([line_bytes], [$with_line_size])
+
+AC_ARG_WITH([line-marking],
+  [AS_HELP_STRING([--with-line-marking=KIND], [exact or conservative (default: exact)])],
+  [], [with_line_marking=exact])
+AS_CASE([$with_line_marking], [exact], [exact_line_marking=1], [conservative], [exact_line_marking=0],
+  [AC_MSG_ERROR([--with-line-marking=$with_line_marking: use exact or conservative])])
+AC_SUBST([exact_line_marking])
+
+AC_ARG_WITH([barrier],
+  [AS_HELP_STRING([--with-barrier=KIND],
+    [what the generational barrier logs: field or object (default: field)])],
+  [], [with_barrier=field])
+AS_CASE([$with_barrier], [field], [field_logging=1], [object], [field_logging=0],
+  [AC_MSG_ERROR([--with-barrier=$with_barrier: use field or object])])
+AC_SUBST([field_logging])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wundef -Wstrict-prototypes -Wmissing-prototypes -Wformat=2"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+PKG_CHECK_MODULES([JEMALLOC], [jemalloc >= 5.0])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes],
+  [have_criterion=no; AC_MSG_WARN([Criterion is missing, so `make check' will fail])])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+dnl The build tree gets the installed shape of the headers, so that one spelling serves both.
+AC_CONFIG_COMMANDS([internal-headers], [
+  mkdir -p generated/midden/internal
+  for layer in utility policies plans; do
+    rm -f "generated/midden/internal/$layer"
+    ln -s "$(cd "$srcdir" && pwd)/$layer" "generated/midden/internal/$layer"
+  done])
+AC_CONFIG_FILES([Makefile generated/midden/config.h:include/midden/config.h.in])
+AC_OUTPUT

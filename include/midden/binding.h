@@ -1,0 +1,55 @@
+/* What an embedder's binding header includes, to tell the collector about its objects.
+ *
+ * Each object has one header word, which the collector overwrites while it moves the object. So
+ * the binding's functions are handed that word, and must not load it themselves. They run on any
+ * thread, under a concurrent plan beside the mutators, and may read no slot. A binding defines:
+ *
+ *   MIDDEN_INLINE size_t midden_binding_size(const void *object, uintptr_t header);
+ *       The size that the object was allocated with.
+ *
+ *   MIDDEN_INLINE void midden_binding_scan(void *object, uintptr_t header,
+ *                                          struct midden_visitor visitor);
+ *       Reports each slot once, with the calls below. Slots lie inside their object, the header
+ *       is not one, and a word that has once been a slot never holds raw data.
+ *
+ * It may define these macros:
+ *
+ *   MIDDEN_BINDING_HEADER_OFFSET      where the header is, in bytes. Default 0.
+ *   MIDDEN_BINDING_FORWARDED_TAG      0 to 7: what the low three bits of a header never are.
+ *                                     Default 7.
+ *   MIDDEN_BINDING_DECODE(value)      the address, a uintptr_t, of the object that a value refers
+ *                                     to, or 0. It must map 0 to 0. Default: the value.
+ *   MIDDEN_BINDING_ENCODE(value, to)  that value, once its object has moved. Default: `to`.
+ *   MIDDEN_BINDING_CLEARED            what a dead weak slot is set to. Default 0.
+ *
+ * An address outside the heap is never followed or changed, and counts as live. */
+#ifndef MIDDEN_BINDING_H
+#define MIDDEN_BINDING_H
+
+#include <midden/base.h>
+
+MIDDEN_BEGIN_DECLS
+
+/* Opaque. It is passed by value so that the compiler folds each use into straight-line code. */
+struct midden_visitor {
+    int mode_;
+    void *state_;
+};
+
+/* instantiate.h defines these, so only the file that includes it should include the binding. */
+
+MIDDEN_INLINE void midden_visit(struct midden_visitor visitor, void *slot);
+
+/* Adjacent slots. Use it for arrays: long ones are then traced in slices, and in parallel. */
+MIDDEN_INLINE void midden_visit_range(struct midden_visitor visitor, void *slots, size_t count);
+
+/* A slot that does not keep its object alive, and is cleared when that dies. */
+MIDDEN_INLINE void midden_visit_weak(struct midden_visitor visitor, void *slot);
+
+/* Two adjacent slots: a key and then a value. The value is kept alive only while the key is
+ * alive by other means, and both are cleared when the key dies. */
+MIDDEN_INLINE void midden_visit_ephemeron(struct midden_visitor visitor, void *key_slot);
+
+MIDDEN_END_DECLS
+
+#endif

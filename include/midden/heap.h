@@ -1,0 +1,113 @@
+/* Heaps and the threads that use them. Nothing here depends on the plan.
+ *
+ * A call that takes a mutator must come from that mutator's thread, outside a blocking region.
+ * It is a safepoint, at which objects may move or die, only if its comment says so. */
+#ifndef MIDDEN_HEAP_H
+#define MIDDEN_HEAP_H
+
+#include <midden/base.h>
+#include <midden/roots.h>
+
+MIDDEN_BEGIN_DECLS
+
+/* Frees everything. Every mutator must have detached. midden_heap_create() is in midden.h. */
+void midden_heap_destroy(struct midden_heap *heap);
+
+/* The options in force, with each `auto` resolved. They belong to the heap. */
+const struct midden_options *midden_heap_options(struct midden_heap *heap);
+
+/* Whether an address lies in the heap's range, be it in use or not. */
+bool midden_heap_contains(const struct midden_heap *heap, const void *address);
+
+/* Totals since the heap was made. Later releases add fields at the end only. */
+struct midden_stats {
+    uint64_t heap_bytes;      /* the current limit, for all spaces and the copy reserve */
+    uint64_t used_bytes;      /* the pages that spaces hold */
+    uint64_t reserve_bytes;   /* held back for copying */
+    uint64_t free_bytes;      /* the limit less those two, or 0 */
+    uint64_t peak_heap_bytes; /* the most that used_bytes has been, inside pauses too */
+    uint64_t metadata_bytes;  /* side tables and worklists, beside the limit */
+    uint64_t allocated_bytes; /* exact once the mutators have detached, or after a collection */
+    uint64_t copied_bytes;
+    uint64_t promoted_bytes;
+    uint64_t marked_objects; /* marked or copied, summed over collections */
+    uint64_t marked_bytes;
+    uint64_t collections; /* of every kind, the next four included */
+    uint64_t young_collections;
+    uint64_t defrag_collections;
+    uint64_t concurrent_collections;
+    uint64_t concurrent_failures;
+    uint64_t pauses;
+    uint64_t pause_total_ns; /* each from the request to stop until the release */
+    uint64_t pause_max_ns;
+    uint64_t collector_cpu_ns; /* on every thread, concurrent phases included */
+    uint64_t remembered;       /* objects or fields that young collections took from the barrier */
+    uint64_t ephemeron_visits; /* how often an ephemeron's key was examined */
+};
+
+/* Pass sizeof *stats. Any thread may call this, and so may a listener. */
+void midden_heap_stats(struct midden_heap *heap, struct midden_stats *stats, size_t stats_bytes);
+
+/* Called by the allocating thread, once, just before an allocation returns NULL. It may exit,
+ * longjmp, or drop roots and return true to have the allocation tried once more. */
+typedef bool (*midden_out_of_memory_fn)(struct midden_mutator *mutator, size_t requested_bytes,
+                                        void *data);
+void midden_heap_on_out_of_memory(struct midden_heap *heap, midden_out_of_memory_fn handler,
+                                  void *data);
+
+/* Called, with the world stopped, when the `verify` option finds a fault. The heap is beyond
+ * repair: if there is no handler, or it returns, the report is printed and the process aborts. */
+typedef void (*midden_verify_failure_fn)(const char *report, void *data);
+void midden_heap_on_verify_failure(struct midden_heap *heap, midden_verify_failure_fn handler,
+                                   void *data);
+
+/* Makes the calling thread a mutator, after any pause in progress. `roots`, if not NULL,
+ * reports its thread-local roots. Returns NULL without memory. */
+struct midden_mutator *midden_mutator_attach(struct midden_heap *heap, midden_roots_fn roots,
+                                             void *data);
+void midden_mutator_detach(struct midden_mutator *mutator);
+struct midden_heap *midden_mutator_heap(const struct midden_mutator *mutator);
+
+/* Runs `call` in a blocking region: collections go ahead without this thread, which must touch
+ * neither its roots nor the heap, but for the raw bytes of objects that cannot move. Put every
+ * wait for another mutator in one. A safepoint. midden.h has an enter and leave form. */
+void *midden_blocking_call(struct midden_mutator *mutator, void *(*call)(void *), void *data);
+
+enum midden_request {
+    MIDDEN_COLLECT_FULL,       /* the whole heap, with the world stopped */
+    MIDDEN_COLLECT_YOUNG,      /* the young objects; full if the plan has no generations */
+    MIDDEN_COLLECT_COMPACT,    /* full and defragmenting; free pages go back to the system */
+    MIDDEN_COLLECT_CONCURRENT, /* starts a cycle, if none is running; full if the plan has none */
+};
+
+/* Returns when the collection is over, or the concurrent cycle has begun. A safepoint. */
+void midden_collect(struct midden_mutator *mutator, enum midden_request request);
+
+/* Waits until no concurrent cycle is running. A safepoint. */
+void midden_collection_wait(struct midden_mutator *mutator);
+
+/* These nest. While collection is disabled no new one starts, even on request, and the heap may
+ * pass its current limit, though never its maximum. */
+void midden_collection_disable(struct midden_mutator *mutator);
+void midden_collection_enable(struct midden_mutator *mutator);
+
+/* Call the first before fork(), then one of the others, with no other use of the heap between.
+ * In the child, the other mutators and their roots are gone. The first is a safepoint. */
+void midden_fork_prepare(struct midden_mutator *mutator);
+void midden_fork_parent(struct midden_mutator *mutator);
+void midden_fork_child(struct midden_mutator *mutator);
+
+/* A number that stays the same while `object` lives, wherever it moves. Never 0, but for want
+ * of memory to record it. */
+uint64_t midden_identity_hash(struct midden_mutator *mutator, void *object);
+
+/* Once `object` is unreachable, weak slots that refer to it are cleared, and it is revived and
+ * queued, with `data`, once for each registration. False without memory. */
+bool midden_finalizer_add(struct midden_mutator *mutator, void *object, void *data);
+
+/* Takes the next object off that queue; NULL if it is empty. `data` may be NULL. */
+void *midden_finalizer_take(struct midden_mutator *mutator, void **data);
+
+MIDDEN_END_DECLS
+
+#endif

@@ -1,0 +1,11 @@
+/* Compiles the plan for one binding. One file of a program includes its binding, then this.
+ * In that file, names that start with md_, MD_ or plan_, and `struct plan`, are taken. */
+#ifndef MIDDEN_INSTANTIATE_H
+#define MIDDEN_INSTANTIATE_H
+
+#include <midden/binding.h>
+#include <midden/midden.h>
+
+#include <midden/internal/plans/instance.h>
+
+#endif

@@ -1,0 +1,61 @@
+/* The part of a mutator that the fast paths use, laid out for good, so that a JIT can emit them.
+ * doc/jit.md gives the sequences; midden.h is their C form. */
+#ifndef MIDDEN_LAYOUT_H
+#define MIDDEN_LAYOUT_H
+
+#include <midden/base.h>
+
+MIDDEN_BEGIN_DECLS
+
+#define MIDDEN_OFFSET_CURSOR 0
+#define MIDDEN_OFFSET_LIMIT 8
+#define MIDDEN_OFFSET_MARKS 16
+#define MIDDEN_OFFSET_LOGGED 24
+#define MIDDEN_OFFSET_STARTS 32
+#define MIDDEN_OFFSET_FRAMES 40
+#define MIDDEN_OFFSET_STOP 48
+#define MIDDEN_OFFSET_MARKING 49
+#define MIDDEN_OFFSET_FREE_CELLS 56
+
+/* A bit table has a bit for each word of the heap. That of `address` is bit
+ * (address >> MIDDEN_TABLE_BIT_SHIFT) % 8 of the byte at table + (address >> _BYTE_SHIFT). */
+#define MIDDEN_TABLE_BIT_SHIFT 3
+#define MIDDEN_TABLE_BYTE_SHIFT 6
+
+#define MIDDEN_SIZE_CLASSES 48
+
+/* Roots on the C stack: `count` adjacent slots. */
+struct midden_frame {
+    struct midden_frame *caller;
+    void *slots;
+    size_t count;
+};
+
+struct midden_mutator {
+    uintptr_t cursor, limit;               /* zeroed memory to bump through */
+    uintptr_t marks, logged, starts;       /* bit tables; constant for the life of the heap */
+    struct midden_frame *frames;           /* the innermost */
+    uint8_t stop;                          /* not 0: a pause is waiting for this thread */
+    uint8_t marking;                       /* not 0: the snapshot barrier is on */
+    void *free_cells[MIDDEN_SIZE_CLASSES]; /* lists, zeroed but for the link in the first word */
+};
+
+/* The free list for 1 <= bytes <= MIDDEN_PLAN_MAX_SMALL_BYTES. Cell sizes step by a word up to
+ * 64, and from there four times in each doubling. */
+MIDDEN_INLINE unsigned midden_size_class(size_t bytes)
+{
+    if (bytes <= 64)
+        return (unsigned)(bytes - 1) / MIDDEN_WORD_BYTES;
+    unsigned shift = 61U - (unsigned)__builtin_clzl(bytes - 1);
+    return 4 * shift - 12 + (unsigned)((bytes - 1) >> shift);
+}
+
+/* The slow paths. The first two are safepoints. */
+void *midden_allocate_slow(struct midden_mutator *mutator, size_t bytes);
+void midden_safepoint_slow(struct midden_mutator *mutator);
+void midden_remember_slow(struct midden_mutator *mutator, const void *object_or_slot);
+void midden_snapshot_slow(struct midden_mutator *mutator, uintptr_t value);
+
+MIDDEN_END_DECLS
+
+#endif

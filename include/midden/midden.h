@@ -1,0 +1,241 @@
+/* The header that an embedder's files include: the whole API, and the plan's inline fast paths.
+ *
+ * An `object` is the address that allocation returned, with no tag. A `slot` is the address of
+ * an aligned word inside it. A `value` is what a slot holds, in the embedder's encoding. */
+#ifndef MIDDEN_MIDDEN_H
+#define MIDDEN_MIDDEN_H
+
+#include <midden/defrag.h>
+#include <midden/events.h>
+#include <midden/heap.h>
+#include <midden/layout.h>
+#include <midden/options.h>
+#include <midden/plan.h>
+#include <midden/roots.h>
+
+#include <string.h>
+
+MIDDEN_BEGIN_DECLS
+
+/* Names that end in an underscore are this header's own. */
+struct midden_heap *MIDDEN_CREATE_SYMBOL_(const struct midden_options *options,
+                                          struct midden_error *error);
+void midden_pin_(struct midden_mutator *mutator, void *object, bool pinned);
+void midden_blocking_(struct midden_mutator *mutator, bool blocked);
+void midden_write_range_(struct midden_mutator *mutator, void *object, void *slots,
+                         const void *values, size_t count);
+
+/* Every file refers to the symbol, so that each is checked against the instantiation. */
+static struct midden_heap *(*const midden_create_)(const struct midden_options *,
+                                                   struct midden_error *)
+    __attribute__((used)) = MIDDEN_CREATE_SYMBOL_;
+
+MIDDEN_INLINE uint8_t *midden_table_byte_(uintptr_t table, const void *address)
+{
+    return (uint8_t *)(table + ((uintptr_t)address >> MIDDEN_TABLE_BYTE_SHIFT));
+}
+
+MIDDEN_INLINE unsigned midden_table_bit_(const void *address)
+{
+    return ((uintptr_t)address >> MIDDEN_TABLE_BIT_SHIFT) % 8;
+}
+
+/* Relaxed: a stale log bit only sends the store down the slow path. */
+MIDDEN_INLINE bool midden_table_test_(uintptr_t table, const void *address)
+{
+    uint8_t byte = __atomic_load_n(midden_table_byte_(table, address), __ATOMIC_RELAXED);
+    return (byte >> midden_table_bit_(address)) & 1;
+}
+
+/* `options` may be NULL. Returns NULL, and the reason, if it fails. */
+MIDDEN_INLINE struct midden_heap *midden_heap_create(const struct midden_options *options,
+                                                     struct midden_error *error)
+{
+    return midden_create_(options, error);
+}
+
+/* Returns zeroed memory, or NULL when the heap is exhausted. A safepoint. Before the next one,
+ * write enough of the object for the binding to size and scan it. */
+MIDDEN_INLINE void *midden_allocate(struct midden_mutator *mutator, size_t bytes)
+{
+    void *object;
+    if (MIDDEN_PLAN_ALLOCATOR == MIDDEN_ALLOCATOR_CALL ||
+        __builtin_expect(bytes - 1 >= MIDDEN_PLAN_MAX_SMALL_BYTES, 0))
+        return midden_allocate_slow(mutator, bytes);
+    if (MIDDEN_PLAN_ALLOCATOR == MIDDEN_ALLOCATOR_BUMP) {
+        uintptr_t cursor = mutator->cursor;
+        uintptr_t next = cursor + ((bytes + 7) & ~(size_t)7);
+        if (__builtin_expect(next > mutator->limit, 0))
+            return midden_allocate_slow(mutator, bytes);
+        mutator->cursor = next;
+        object = (void *)cursor;
+        if (!object)
+            __builtin_unreachable();
+    } else {
+        void **list = &mutator->free_cells[midden_size_class(bytes)];
+        object = *list;
+        if (__builtin_expect(!object, 0))
+            return midden_allocate_slow(mutator, bytes);
+        *list = (void *)*(midden_word *)object;
+        *(midden_word *)object = 0;
+    }
+    if (MIDDEN_CONSERVATIVE)
+        *midden_table_byte_(mutator->starts, object) |= (uint8_t)(1U << midden_table_bit_(object));
+    return object;
+}
+
+enum {
+    MIDDEN_POINTER_FREE = 1, /* has no slots; its bytes need not come zeroed */
+    MIDDEN_NON_MOVING = 2,   /* never moves, on any plan */
+    MIDDEN_IMMORTAL = 4,     /* never moves or dies, and its slots are roots */
+};
+
+#define MIDDEN_MAX_ALIGNMENT_BYTES 4096
+
+/* As midden_allocate(). `alignment_bytes` is 0 or a power of two up to the maximum; an object
+ * aligned to more than a word never moves. Other arguments give NULL, with errno EINVAL. */
+void *midden_allocate_with(struct midden_mutator *mutator, size_t bytes, unsigned flags,
+                           size_t alignment_bytes);
+
+/* Lets a waiting pause begin. Call it in loops that do not allocate. A safepoint. */
+MIDDEN_INLINE void midden_safepoint(struct midden_mutator *mutator)
+{
+    /* Relaxed: the slow path synchronises. */
+    if (__builtin_expect(__atomic_load_n(&mutator->stop, __ATOMIC_RELAXED), 0))
+        midden_safepoint_slow(mutator);
+}
+
+/* Old objects are the marked ones. Each, or each of its fields, is logged once per cycle. */
+MIDDEN_INLINE void midden_remember_(struct midden_mutator *mutator, void *object, void *slot)
+{
+    void *unit = MIDDEN_FIELD_LOGGING ? slot : object;
+    if (MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_GENERATIONAL &&
+        __builtin_expect(midden_table_test_(mutator->marks, object), 0) &&
+        !midden_table_test_(mutator->logged, unit))
+        midden_remember_slow(mutator, unit);
+}
+
+MIDDEN_INLINE bool midden_is_marking_(const struct midden_mutator *mutator)
+{
+    return MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_SNAPSHOT && __builtin_expect(mutator->marking, 0);
+}
+
+/* Stores into a slot of a heap object, weak or strong. Strong slots are read directly. */
+MIDDEN_INLINE void midden_write(struct midden_mutator *mutator, void *object, void *slot,
+                                const void *value)
+{
+    midden_word *word = (midden_word *)slot;
+    if (midden_is_marking_(mutator)) {
+        /* Acquire and release: who sees a value, the marker too, sees its object's metadata. */
+        uintptr_t old = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+        if (old)
+            midden_snapshot_slow(mutator, old);
+        __atomic_store_n(word, (uintptr_t)value, __ATOMIC_RELEASE);
+        return;
+    }
+    *word = (uintptr_t)value;
+    midden_remember_(mutator, object, slot);
+}
+
+/* A cheaper store, for an object that this thread allocated with no safepoint since. */
+MIDDEN_INLINE void midden_write_initial(struct midden_mutator *mutator, void *object, void *slot,
+                                        const void *value)
+{
+    (void)mutator;
+    (void)object;
+    *(midden_word *)slot = (uintptr_t)value;
+}
+
+/* Copies `count` values into adjacent slots of `object`. The two ranges may overlap. */
+MIDDEN_INLINE void midden_write_range(struct midden_mutator *mutator, void *object, void *slots,
+                                      const void *values, size_t count)
+{
+    if (midden_is_marking_(mutator) || (MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_GENERATIONAL &&
+                                        midden_table_test_(mutator->marks, object)))
+        midden_write_range_(mutator, object, slots, values, count);
+    else
+        memmove(slots, values, count * MIDDEN_WORD_BYTES);
+}
+
+/* A sequentially consistent compare-and-swap. Returns what the slot held. */
+MIDDEN_INLINE void *midden_compare_and_swap(struct midden_mutator *mutator, void *object,
+                                            void *slot, const void *expected, const void *value)
+{
+    uintptr_t old = (uintptr_t)expected;
+    if (__atomic_compare_exchange_n((midden_word *)slot, &old, (uintptr_t)value, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+        if (midden_is_marking_(mutator) && old)
+            midden_snapshot_slow(mutator, old);
+        midden_remember_(mutator, object, slot);
+    }
+    return (void *)old;
+}
+
+/* Loads a weak slot, or the key or value of an ephemeron. */
+MIDDEN_INLINE void *midden_read_weak(struct midden_mutator *mutator, const void *slot)
+{
+    /* Acquire: pairs with midden_write(). */
+    uintptr_t value = __atomic_load_n((const midden_word *)slot, __ATOMIC_ACQUIRE);
+    if (midden_is_marking_(mutator) && value)
+        midden_snapshot_slow(mutator, value);
+    return (void *)value;
+}
+
+/* Makes `count` adjacent, initialised slots roots until the frame is popped. */
+MIDDEN_INLINE void midden_frame_push(struct midden_mutator *mutator, struct midden_frame *frame,
+                                     void *slots, size_t count)
+{
+    frame->caller = mutator->frames;
+    frame->slots = slots;
+    frame->count = count;
+    mutator->frames = frame;
+}
+
+/* Pops `frame`, and any pushed after it that a longjmp skipped. */
+MIDDEN_INLINE void midden_frame_pop(struct midden_mutator *mutator, struct midden_frame *frame)
+{
+    mutator->frames = frame->caller;
+}
+
+#if MIDDEN_PLAN_CAN_PIN
+/* Keeps `object` where it is until it is unpinned or dies. Pins do not nest, and are no roots. */
+MIDDEN_INLINE void midden_pin(struct midden_mutator *mutator, void *object)
+{
+    if (MIDDEN_PLAN_MOVES)
+        midden_pin_(mutator, object, true);
+}
+
+MIDDEN_INLINE void midden_unpin(struct midden_mutator *mutator, void *object)
+{
+    if (MIDDEN_PLAN_MOVES)
+        midden_pin_(mutator, object, false);
+}
+#else
+void midden_pin(struct midden_mutator *mutator, void *object)
+    __attribute__((error("this plan cannot pin: allocate with MIDDEN_NON_MOVING")));
+void midden_unpin(struct midden_mutator *mutator, void *object)
+    __attribute__((error("this plan cannot pin: allocate with MIDDEN_NON_MOVING")));
+#endif
+
+#if !MIDDEN_CONSERVATIVE
+/* The two ends of a blocking region, as in midden_blocking_call(). They do not nest. */
+MIDDEN_INLINE void midden_blocking_enter(struct midden_mutator *mutator)
+{
+    midden_blocking_(mutator, true);
+}
+
+MIDDEN_INLINE void midden_blocking_leave(struct midden_mutator *mutator)
+{
+    midden_blocking_(mutator, false);
+}
+#else
+/* The caller's frame would go on changing while it is scanned. */
+void midden_blocking_enter(struct midden_mutator *mutator)
+    __attribute__((error("with conservative roots, use midden_blocking_call()")));
+void midden_blocking_leave(struct midden_mutator *mutator)
+    __attribute__((error("with conservative roots, use midden_blocking_call()")));
+#endif
+
+MIDDEN_END_DECLS
+
+#endif

@@ -1,0 +1,39 @@
+/* Roots: slots outside the heap that keep objects alive, and are updated when they move.
+ *
+ * A root holds what a slot in an object holds, tags and all. It is read and written directly,
+ * with no barrier, by any mutator outside a blocking region. midden.h adds stack frames. */
+#ifndef MIDDEN_ROOTS_H
+#define MIDDEN_ROOTS_H
+
+#include <midden/base.h>
+
+MIDDEN_BEGIN_DECLS
+
+struct midden_root_visitor;
+
+/* Reports roots. It runs with the world stopped, on any thread, perhaps several times in one
+ * collection, and may call nothing of Midden's but midden_visit_roots(). */
+typedef void (*midden_roots_fn)(struct midden_root_visitor *visitor, void *data);
+
+/* Reports `count` adjacent slots. They are updated later, so they must outlast the pause. */
+void midden_visit_roots(struct midden_root_visitor *visitor, void *slots, size_t count);
+
+/* Sets the one function that reports global roots, or with NULL removes it. */
+void midden_roots_set_callback(struct midden_mutator *mutator, midden_roots_fn roots, void *data);
+
+/* Makes `count` adjacent slots global roots until they are removed. False without memory. */
+bool midden_roots_add(struct midden_mutator *mutator, void *slots, size_t count);
+void midden_roots_remove(struct midden_mutator *mutator, void *slots);
+
+/* A root at a stable address. It belongs to the heap, so it outlives the mutator that made it. */
+struct midden_handle {
+    void *value;
+};
+
+/* NULL without memory. */
+struct midden_handle *midden_handle_create(struct midden_mutator *mutator, void *value);
+void midden_handle_destroy(struct midden_mutator *mutator, struct midden_handle *handle);
+
+MIDDEN_END_DECLS
+
+#endif
