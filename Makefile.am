@@ -24,9 +24,11 @@ $(srcdir)/per-plan.am: $(PER_PLAN_INPUTS:%=$(srcdir)/%)
 
 include plans/local.am
 include harness/local.am
+include harness/midden_study/local.am
 include benchmarks/local.am
 include doc/local.am
 include tests/local.am
+include tests/study/local.am
 include $(srcdir)/per-plan.am
 
 distclean-local:

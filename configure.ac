@@ -71,6 +71,18 @@ PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes],
   [have_criterion=no; AC_MSG_WARN([Criterion is missing, so `make check' will fail])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
+dnl The first python3 on PATH is often a private one, without the system's packages.
+AC_ARG_VAR([STUDY_PYTHON], [the Python for `midden study' and `midden report'])
+AC_CACHE_CHECK([for Python 3.10 with PyYAML, NumPy, SciPy, Matplotlib 3.6 and tqdm],
+  [ac_cv_path_STUDY_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([STUDY_PYTHON], [python3 python],
+    [AS_IF(["$ac_path_STUDY_PYTHON" -c 'import sys, yaml, numpy, scipy, matplotlib, tqdm
+sys.exit(sys.version_info < (3, 10) or matplotlib.__version_info__ < (3, 6))' 2>&AS_MESSAGE_LOG_FD],
+      [ac_cv_path_STUDY_PYTHON=$ac_path_STUDY_PYTHON ac_path_STUDY_PYTHON_found=:])],
+    [ac_cv_path_STUDY_PYTHON=no], [$PATH$PATH_SEPARATOR/usr/bin])])
+AS_IF([test "$ac_cv_path_STUDY_PYTHON" != no], [STUDY_PYTHON=$ac_cv_path_STUDY_PYTHON],
+  [STUDY_PYTHON=; AC_MSG_WARN([without it, `midden study' and `midden report' will not run])])
+
 dnl The build tree gets the installed shape of the headers, so that one spelling serves both.
 AC_CONFIG_COMMANDS([internal-headers], [
   mkdir -p generated/midden/internal

@@ -1,0 +1,9 @@
+# The comparison in the Immix paper (Blackburn and McKinley, PLDI 2008): does mark-region beat
+# copying and free lists across heap sizes, and in how small a heap does each run?
+title: Immix against the other plans
+workloads: [gcbench, fragment, binarytrees, splay]
+plans: [semispace, marksweep, immix, genimmix]
+baseline: marksweep
+heaps: [1.25, 2, 3, 6]
+invocations: 3
+timeout: 20

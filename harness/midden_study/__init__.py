@@ -1,0 +1,1 @@
+"""`midden study` and `midden report`: from one YAML file to a paper's figures."""

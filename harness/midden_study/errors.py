@@ -1,0 +1,30 @@
+"""The errors that end a command with a message, and the hints that go in them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class StudyError(Exception):
+    """Something outside the user's input went wrong."""
+
+    status = 1
+
+
+class InputError(StudyError):
+    """A mistake in a study file or on the command line."""
+
+    status = 2
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: letter case and `_`, `-` or space do not count."""
+    return name.strip().lower().replace("_", "-").replace(" ", "-")
+
+
+def suggest(word: str, names: Iterable[str]) -> str:
+    """Names the likeliest of `names`, or all of them if none is close."""
+    by_form = {fold(name): name for name in names}
+    close = difflib.get_close_matches(fold(word), by_form, n=1)
+    if close:
+        return f"did you mean '{by_form[close[0]]}'?"
+    return "the choices are " + ", ".join(by_form.values()) if by_form else "there are none"

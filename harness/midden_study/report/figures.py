@@ -1,0 +1,256 @@
+"""Draws each kind of figure."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .. import stats
+from ..results import COSTS, TIMES, TOTAL, Cell, Metric, Results, measure
+from ..stats import Estimate
+from ..study import Search
+from ..units import MIB
+from ..utilisation import Timeline
+from .canvas import COLOURS, Canvas, logarithmic, name_rows, style
+
+NS_PER_MS = 1e6
+WINDOWS = 60
+Point = Callable[[str, str], Estimate | None]  # of a configuration and a heap
+
+
+def _bars(
+    estimates: Sequence[Estimate | None], scale: float = 1
+) -> tuple[list[float], list[list[float]]]:
+    """Values, and the distances to their intervals' ends. What is missing leaves a gap."""
+    values, below, above = [], [], []
+    for each in estimates:
+        value = each.value if each else math.nan
+        low, high = each.interval if each and each.interval else (value, value)
+        values.append(value * scale)
+        below.append((value - low) * scale)
+        above.append((high - value) * scale)
+    return values, [below, above]
+
+
+def _against_heap(
+    canvas: Canvas, axes: Axes, results: Results, label: str, point: Point, scale: float = 1
+) -> None:
+    heaps = results.study.heaps
+    relative = heaps[0].relative
+    sizes = [heap.value if relative else heap.value / MIB for heap in heaps]
+    span = sizes[-1] - sizes[0] or 1
+    # Lines sit a little apart, or their intervals would hide one another.
+    apart = span * min(0.008, 0.06 / len(results.configurations)) * (1 if len(heaps) > 1 else 12)
+    drawn: list[float] = []
+    for index, name in enumerate(results.configurations):
+        estimates = [point(name, heap.name) for heap in heaps]
+        if any(estimates):
+            values, errors = _bars(estimates, scale)
+            shift = (index - (len(results.configurations) - 1) / 2) * apart
+            bars = axes.errorbar(
+                np.add(sizes, shift), values, errors, elinewidth=0.6, **style(index)
+            )
+            canvas.legend[name] = bars.lines[0]
+            drawn += [value for value in values if not math.isnan(value)]
+    margin = span * (0.06 if len(heaps) > 1 else 0.5)
+    axes.set_xlim(sizes[0] - margin, sizes[-1] + margin)
+    if len(heaps) <= 5 and all(gap > span / 10 for gap in np.diff(sizes)):
+        axes.set_xticks(sizes, [f"{size:.4g}" for size in sizes])
+    axes.set_xlabel(
+        "Heap size (\N{MULTIPLICATION SIGN} minimum)" if relative else "Heap size (MiB)"
+    )
+    axes.set_ylabel(label)
+    if drawn and min(drawn) > 0 and max(drawn) > 12 * min(drawn):
+        axes.set_ylim(min(drawn) / 1.4, max(drawn) * 1.4)
+        logarithmic(axes, "y")
+    elif drawn:
+        axes.set_ylim(0, min(axes.get_ylim()[1] * 1.05, 1.5 * max(drawn)) or 1)
+
+
+def mean_time(results: Results, title: str) -> Canvas:
+    canvas, workloads = Canvas(), results.comparison_of_curves().workloads
+    point = functools.partial(results.curve_point, workloads, metric=TIMES[title])
+    _against_heap(canvas, canvas.panels[0], results, f"{title} (normalised)", point)
+    return canvas
+
+
+def times(results: Results, workload: str) -> Canvas:
+    def point(metric: Metric, configuration: str, heap: str) -> Estimate | None:
+        return results.cell(workload, configuration, heap).mean(metric)
+
+    canvas = Canvas(len(TIMES), inches=1.8)
+    for axes, (title, metric) in zip(canvas.panels, TIMES.items(), strict=True):
+        mean = functools.partial(point, metric)
+        _against_heap(canvas, axes, results, f"{title} (ms)", mean, 1 / NS_PER_MS)
+    return canvas
+
+
+def overheads(results: Results) -> Canvas:
+    canvas, workloads = Canvas(len(COSTS)), results.comparison_of_curves().workloads
+    for axes, cost in zip(canvas.panels, COSTS, strict=True):
+        point = functools.partial(results.lbo, workloads, cost=cost)
+        _against_heap(canvas, axes, results, f"{cost} / lower bound", point)
+        axes.set_ylim(bottom=0.95)
+    return canvas
+
+
+def _dots(names: list[str], label: str, series: dict[str, list[Estimate | None]]) -> Canvas:
+    """A row for each name, with a dot in it for each series."""
+    row_inches = 0.1 + 0.04 * min(len(series), 6)
+    canvas = Canvas(wide=max(map(len, names)) > 24, inches=0.6 + row_inches * len(names))
+    axes = canvas.panels[0]
+    for index, (title, estimates) in enumerate(series.items()):
+        if any(estimates):
+            values, errors = _bars(estimates)
+            rows = np.arange(len(names)) + (index - (len(series) - 1) / 2) * 0.6 / len(series)
+            look = style(index) | {"linestyle": "none"}
+            canvas.legend[title] = axes.errorbar(values, rows, xerr=errors, elinewidth=0.7, **look)[
+                0
+            ]
+    for row in range(0, len(names), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", linewidth=0, zorder=0)
+    for row, found in enumerate(zip(*series.values(), strict=True)):
+        if not any(found):
+            axes.text(
+                0.02,
+                row,
+                "no result",
+                va="center",
+                style="italic",
+                transform=axes.get_yaxis_transform(),
+            )
+    axes.axvline(1, color="#555555", linewidth=0.7, zorder=1)
+    axes.set_xlabel(label)
+    logarithmic(axes, "x")
+    if axes.get_xlim()[1] < 5 * axes.get_xlim()[0]:
+        axes.set_xscale("linear")  # so that the ticks are even, and one of them is at 1
+    name_rows(axes, names)
+    return canvas
+
+
+def ratios(results: Results) -> Canvas:
+    names = [name for name in results.configurations if name != results.study.baseline]
+    series = {}
+    for heap in results.heaps:
+        workloads = results.comparison_at(heap).workloads
+        series[f"heap {heap}"] = [results.versus_baseline(workloads, n, heap, TOTAL) for n in names]
+    return _dots(names, "Total time / baseline", series)
+
+
+def minimum_heaps(results: Results) -> Canvas:
+    study, found = results.study, results.store.min_heap_bytes
+
+    def share(workload: str, name: str) -> Estimate | None:
+        threads = study.configuration(name).threads
+        ours = found(Search(workload, name, threads))
+        theirs = found(Search(workload, study.heap_baseline, threads))
+        return Estimate(ours / theirs) if ours and theirs else None
+
+    names = [each.name for each in study.configurations if each.has_heap and study.all_minheaps]
+    if len(names) < 2:
+        return Canvas()
+    series = {workload: [share(workload, name) for name in names] for workload in results.workloads}
+    return _dots(names, "Minimum heap (normalised)", series)
+
+
+def _focus(results: Results, workload: str) -> list[tuple[int, str, Cell]]:
+    heap = results.focus_heap(workload)
+    return [
+        (index, name, cell)
+        for index, name in enumerate(results.configurations)
+        if (cell := results.cell(workload, name, heap)).ok
+    ]
+
+
+def timelines(cell: Cell) -> list[Timeline]:
+    runs = [record for record in cell.ok.values() if record.get("pauses_ns") is not None]
+    return [Timeline(record["pauses_ns"], record["wall_ns"]) for record in runs]
+
+
+def utilisation(results: Results, workload: str) -> Canvas:
+    canvas = Canvas(2, inches=1.8)
+    series = [
+        (i, name, runs) for i, name, cell in _focus(results, workload) if (runs := timelines(cell))
+    ]
+    runs = [run for _, _, each in series for run in each]
+    if not runs:
+        return canvas
+    longest = [float((run.ends - run.starts).max()) for run in runs if len(run.starts)]
+    shortest_ns = max(min(longest, default=min(run.duration for run in runs) / 100) / 2, 1000)
+    for axes, (title, share) in zip(
+        canvas.panels, (("MMU", Timeline.mmu), ("BMU", Timeline.bmu)), strict=True
+    ):
+        for index, name, each in series:
+            windows = np.geomspace(shortest_ns, max(run.duration for run in each), WINDOWS)
+            shares = [np.median([share(run, window) for run in each]) for window in windows]
+            (canvas.legend[name],) = axes.plot(
+                windows / NS_PER_MS, shares, markevery=(index % 9, 9), **style(index)
+            )
+        axes.set(xlabel="Window (ms)", ylabel=title, ylim=(-0.03, 1.03))
+        logarithmic(axes, "x")
+    return canvas
+
+
+def _tail(
+    results: Results, workload: str, label: str, of: Callable[[Cell], list[tuple[float, int]]]
+) -> Canvas:
+    """Percentiles, on an axis that gives each further nine the same room."""
+    canvas, most = Canvas(), 1.0
+    axes = canvas.panels[0]
+    for index, name, cell in _focus(results, workload):
+        if histogram := of(cell):
+            nines = np.linspace(0, math.log10(sum(count for _, count in histogram) + 1), 100)
+            values = np.maximum(stats.percentiles(histogram, list(1 - 10**-nines)), 1)
+            (canvas.legend[name],) = axes.plot(
+                nines, values / NS_PER_MS, markevery=(index % 11, 11), **style(index)
+            )
+            most = max(most, nines[-1])
+    ticks = {float(nines): f"{100 - 10.0 ** (2 - nines):.9g}" for nines in range(int(most) + 1)}
+    if most < 4:
+        ticks[math.log10(2)] = "50"
+    axes.set_xticks(list(ticks), list(ticks.values()), rotation=30 if most >= 6 else 0)
+    axes.set(xlabel="Percentile", ylabel=label)
+    if canvas.legend:
+        logarithmic(axes, "y")
+    return canvas
+
+
+def pauses(results: Results, workload: str) -> Canvas:
+    return _tail(results, workload, "Pause (ms)", lambda c: [(ns, 1) for ns in c.pauses_ns() or []])
+
+
+def latencies(results: Results, workload: str) -> Canvas:
+    return _tail(results, workload, "Request latency (ms)", Cell.latencies_ns)
+
+
+def memory(results: Results, workload: str) -> Canvas:
+    _, names, cells = zip(*_focus(results, workload), strict=True)
+
+    def mib(key: str) -> list[float]:
+        return _bars([cell.mean(measure(key)) for cell in cells], 1 / MIB)[0]
+
+    live = np.nan_to_num(mib("peak_live_bytes"))
+    peak = np.fmax(mib("peak_heap_bytes"), live)
+    limit = np.fmax(mib("heap_bytes"), peak)
+    shares = {
+        "Live at the peak": (live, COLOURS[0]),
+        "Garbage, holes and copies" if live.any() else "Used at the peak": (
+            peak - live,
+            COLOURS[5],
+        ),
+        "Reserve never used": (limit - peak, "#d5d9dd"),
+        "Metadata": (np.nan_to_num(mib("metadata_bytes")), COLOURS[1]),
+    }
+    canvas = Canvas(wide=max(map(len, names)) > 24, inches=0.6 + 0.2 * len(names))
+    axes, rows, left = canvas.panels[0], range(len(names)), np.zeros(len(names))
+    for title, (widths, colour) in shares.items():
+        if widths.any():
+            canvas.legend[title] = axes.barh(rows, widths, 0.65, left, color=colour)
+            left = left + widths
+    (canvas.legend["Peak resident"],) = axes.plot(mib("peak_rss_bytes"), rows, "kD")
+    axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
+    axes.set_xlabel("Memory (MiB)")
+    name_rows(axes, names)
+    return canvas

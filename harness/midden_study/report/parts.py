@@ -1,0 +1,98 @@
+"""What a report is made of. All text in these is plain; each output format escapes it."""
+
+import textwrap
+from dataclasses import dataclass, field
+
+WITHIN_NOISE = "\N{ALMOST EQUAL TO}"
+PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
+
+LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    # At the start of a row, these would be read as arguments of the \\ before it.
+    "[": "{[}",
+    "*": "{*}",
+    "\n": " ",
+    WITHIN_NOISE: r"$\approx$",
+    PLUS_MINUS: r"$\pm$",
+}
+
+
+def latex_text(text: str) -> str:
+    escaped = "".join(LATEX.get(character, character) for character in text)
+    return escaped.replace("--", "-{}-").replace("--", "-{}-")
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    svg: bytes
+    pdf: bytes
+    wide: bool  # spans both columns of a paper
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A table entry that tells of runs that did not complete."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Entry = str | Failed
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    header: list[str]
+    rows: list[list[Entry]]
+    labels: int = 1  # so many columns, from the left, hold words and not numbers
+    notes: list[str] = field(default_factory=list)
+    folded: bool = False  # the page shows it on request
+
+    def latex(self) -> str:
+        def row(entries: list[Entry] | list[str]) -> str:
+            return " & ".join(latex_text(str(entry)) for entry in entries) + r" \\"
+
+        lines = [
+            *(f"% {latex_text(text)}" for text in (self.caption, *self.notes)),
+            rf"\begin{{tabular}}{{{'l' * self.labels}{'r' * (len(self.header) - self.labels)}}}",
+            r"\toprule",
+            row(self.header),
+            r"\midrule",
+            *(row(entries) for entries in self.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def plain(self) -> str:
+        def ascii_marks(text: Entry) -> str:
+            return str(text).replace(WITHIN_NOISE, "~")
+
+        rows = [self.header, *([ascii_marks(entry) for entry in row] for row in self.rows)]
+        widths = [max(len(row[column]) for row in rows) for column in range(len(self.header))]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        notes = [textwrap.fill(ascii_marks(note), 100) for note in self.notes]
+        return "\n".join([textwrap.fill(self.caption, 100), *lines, *notes])
+
+
+Part = str | Failed | Figure | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: list[Part]

@@ -1,0 +1,138 @@
+"""What a study is, once its sweeps are spelt out, and the runs that it stands for."""
+
+import math
+import random
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One of Midden's own (`builtin`), or an outside `command`."""
+
+    name: str
+    builtin: str | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    command: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    checksum: str | None = None  # the right one; "off" for no check; None to take a vote
+    min_heap_bytes: int | None = None  # if given, heaps are multiples of this
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Configuration:
+    name: str
+    plan: str
+    options: dict[str, str] = field(default_factory=dict)
+    threads: int = 1
+    gc_threads: int | None = None
+    configure: dict[str, str] = field(default_factory=dict)
+    has_heap: bool = True  # false if it ignores the heap limit, as malloc does
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Heap:
+    """A multiple of the minimum heap, or a number of bytes."""
+
+    name: str
+    value: float
+    relative: bool
+
+    def size_bytes(self, min_heap_bytes: int) -> int:
+        return math.ceil(self.value * min_heap_bytes if self.relative else self.value)
+
+
+class Run(NamedTuple):
+    workload: str
+    configuration: str
+    heap: str
+    invocation: int
+
+
+class Search(NamedTuple):
+    """A search for a minimum heap."""
+
+    workload: str
+    configuration: str
+    threads: int
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    directory: str  # of the study file; every run starts there
+    workloads: list[Workload]
+    configurations: list[Configuration]
+    heaps: list[Heap]
+    invocations: int
+    baseline: str
+    heap_baseline: str
+    all_minheaps: bool
+    seed: int
+    timeout_s: float
+
+    def workload(self, name: str) -> Workload:
+        return next(each for each in self.workloads if each.name == name)
+
+    def configuration(self, name: str) -> Configuration:
+        return next(each for each in self.configurations if each.name == name)
+
+    def heap(self, name: str) -> Heap:
+        return next(each for each in self.heaps if each.name == name)
+
+    def searcher(self, search: Search) -> Configuration:
+        return replace(self.configuration(search.configuration), threads=search.threads)
+
+    def sizing(self, workload: Workload, configuration: Configuration) -> Search | None:
+        """The search that a heap size depends on. More mutators keep more alive."""
+        if workload.min_heap_bytes or not self.heaps[0].relative:
+            return None
+        return Search(workload.name, self.heap_baseline, configuration.threads)
+
+    def sizings(self) -> list[Search]:
+        found = (self.sizing(w, c) for w in self.workloads for c in self.configurations)
+        return list(dict.fromkeys(search for search in found if search))
+
+    def searches(self) -> list[Search]:
+        others = [
+            Search(workload.name, each.name, each.threads)
+            for workload in self.workloads
+            for each in self.configurations
+            if self.all_minheaps and each.has_heap
+        ]
+        return list(dict.fromkeys(self.sizings() + others))
+
+    def blocks(self, invocations: int) -> list[list[Run]]:
+        """Every run, in order. A block holds the runs that are compared with one another."""
+        blocks = []
+        for invocation in range(1, invocations + 1):
+            for workload in self.workloads:
+                block = [
+                    Run(workload.name, configuration.name, heap.name, invocation)
+                    for configuration in self.configurations
+                    for heap in self.heaps
+                ]
+                random.Random(f"{self.seed}/{invocation}/{workload.name}").shuffle(block)
+                blocks.append(block)
+        return blocks
+
+    def meaning(self) -> Json:
+        """What decides the results: not the title, the layout or the whereabouts of the file."""
+        parts = asdict(self)
+        del parts["title"], parts["directory"]
+        for entry in parts["workloads"] + parts["configurations"]:
+            del entry["place"]
+        return parts
+
+    @staticmethod
+    def from_json(saved: Json) -> "Study":
+        lists: Json = {
+            "workloads": [Workload(**each) for each in saved["workloads"]],
+            "configurations": [Configuration(**each) for each in saved["configurations"]],
+            "heaps": [Heap(**each) for each in saved["heaps"]],
+        }
+        return Study(**(saved | lists))

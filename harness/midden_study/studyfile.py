@@ -1,0 +1,361 @@
+"""Reads a study file: checks it against what this Midden offers, and spells out its sweeps."""
+
+import itertools
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from . import document
+from .builds import CONFIGURE_SETTINGS
+from .document import Value
+from .errors import fold, suggest
+from .launch import PLACEHOLDER_PATTERN, PLACEHOLDERS
+from .study import Configuration, Heap, Json, Study, Workload
+from .units import KIB, NUMBER, format_size, parse_seconds, parse_size
+
+VERSION = 1
+DEFAULT_HEAPS = (1, 1.417, 1.893, 2.429, 3.024, 3.679, 4.393, 5.167, 6)
+DEFAULT_INVOCATIONS = 10
+DEFAULT_TIMEOUT_S = 600.0
+LARGEST_MULTIPLE = 1000
+
+SHARED_KEYS = ("options", "threads", "gc-threads", "configure")
+STUDY_KEYS = (
+    *("version", "title", "workloads", "params", "plans", "configurations", *SHARED_KEYS),
+    *("heaps", "invocations", "baseline", "heap-baseline", "minheaps", "seed", "timeout"),
+)
+CONFIGURATION_KEYS = ("name", "plan", *SHARED_KEYS)
+WORKLOAD_KEYS = ("name", "workload", "command", "params", "env", "checksum", "min-heap")
+SLIPS = {
+    **dict.fromkeys(("benchmarks", "benchmark"), "workloads"),
+    **dict.fromkeys(("collectors", "collector", "gc"), "plans"),
+    **dict.fromkeys(("runs", "iterations", "repeats", "repetitions"), "invocations"),
+    **dict.fromkeys(("heap-sizes", "heap-multiples"), "heaps"),
+    "configs": "configurations",
+    "parameters": "params",
+    "name": "title",
+    "set": "options",
+}
+# Options that would override the study's own keys.
+RESERVED_OPTIONS = {
+    "heap-size": "use `heaps`",
+    "heap-max": "use `heaps`, which is the maximum under a `heap-sizing` other than fixed",
+    "gc-threads": "make it a key of its own, beside `options`",
+    "stats-file": "the study sets it",
+}
+
+Axes = dict[str, list[str]]  # each setting, and the values that it sweeps
+Reader = Callable[[Value, list[Value]], tuple[str, list[str]]]
+
+
+def _distinct(values: Sequence[Value], readings: Sequence[object], advice: str = "") -> None:
+    for index, reading in enumerate(readings):
+        if reading in readings[:index]:
+            raise values[index].error(f"'{reading}' is given twice{advice}")
+
+
+def _axes(settings: Value | None, read: Reader) -> Axes:
+    """Reads a mapping, or `NAME=VALUE` items in which a repeated name sweeps."""
+    if settings is None:
+        return {}
+    entries: dict[str, tuple[Value, list[Value]]] = {}
+    for item in settings.items():
+        if item.is_mapping:
+            pairs = [(key, value.items()) for key, value in item.pairs()]
+        else:
+            words = re.split(r"\s+(?=--)|,\s*(?=[\w-]+=)", item.text())
+            parts = [word.partition("=") for word in words]
+            if not all(equals or name.startswith("--") for name, equals, _ in parts):
+                raise item.error(f"'{item.text()}' has no value; write `NAME: VALUE`")
+            pairs = [(item.part(n), [item.part(v if equals else "yes")]) for n, equals, v in parts]
+        for key, values in pairs:
+            entries.setdefault(fold(key.text()), (key, []))[1].extend(values)
+    axes: Axes = {}
+    for key, values in entries.values():
+        name, readings = read(key, values)
+        _distinct(values, readings)
+        axes[name] = readings
+    return axes
+
+
+def _points(axes: Axes) -> Iterator[dict[str, str]]:
+    for values in itertools.product(*axes.values()):
+        yield dict(zip(axes, values, strict=True))
+
+
+def _checked(name: str, syntax: str, value: Value) -> str:
+    """Checks what a syntax such as `SIZE|auto` tells. Midden has the last word."""
+    forms = syntax.split("|")
+    keywords = [form for form in forms if re.fullmatch(r"[a-z][a-z0-9-]*", form)]
+    text = value.text()
+    if fold(text) in keywords:
+        return fold(text)
+    if keywords == forms and "on" not in keywords:  # a switch has other spellings
+        return value.choice(name, keywords)
+    if set(forms) - set(keywords) == {"SIZE"} and parse_size(text) is None:
+        raise value.error(f"{name} must be a size, such as 4M, not '{text}'")
+    return text
+
+
+def _described(what: str, descriptions: list[Json]) -> Reader:
+    syntaxes = {each["name"]: each.get("syntax", "") for each in descriptions}
+
+    def read(key: Value, values: list[Value]) -> tuple[str, list[str]]:
+        name = key.choice(what, syntaxes)
+        return name, [_checked(name, syntaxes[name], value) for value in values]
+
+    return read
+
+
+def _verbatim(key: Value, values: list[Value]) -> tuple[str, list[str]]:
+    return key.text(), [value.text() for value in values]
+
+
+def _configure_flag(key: Value, values: list[Value]) -> tuple[str, list[str]]:
+    short = re.sub(r"^(--)?with-", "", fold(key.text()))
+    if short not in CONFIGURE_SETTINGS and key.text().startswith("--"):
+        return _verbatim(key, values)
+    name = key.part(short).choice("configure setting", CONFIGURE_SETTINGS)
+    return name, [_checked(name, CONFIGURE_SETTINGS[name], value) for value in values]
+
+
+def _label(stem: str, settings: dict[str, str]) -> str:
+    return " ".join([stem, *(f"{name}={value}" for name, value in settings.items())])
+
+
+def _swept(axes: Axes) -> set[str]:
+    return {name for name, values in axes.items() if len(values) > 1}
+
+
+def _command(value: Value, params: Axes) -> list[str]:
+    if value.is_list:
+        words = [
+            str(word.node.value) if word.node.value == "" else word.text() for word in value.items()
+        ]
+    else:
+        try:
+            words = shlex.split(value.text())
+        except ValueError as error:
+            raise value.error(f"cannot split the command into words: {error}") from error
+        if operator := next((word for word in words if word in ("|", "<", ">", "&&")), None):
+            raise value.error(f"no shell reads the '{operator}'; write [sh, -c, \"...\"]")
+    known = [*PLACEHOLDERS, *params]
+    for name in re.findall(PLACEHOLDER_PATTERN, " ".join(words)):
+        # Other braces are the command's own, as in awk '{print}', unless they look like a slip.
+        if name not in known and (hint := suggest(name, known)).startswith("did"):
+            raise value.error(f"unknown placeholder '{{{name}}}'; {hint}")
+    return words
+
+
+def _workloads(entry: Value, shared: Value | None, catalogue: Json) -> Iterator[Workload]:
+    fields = entry.fields(WORKLOAD_KEYS, SLIPS) if entry.is_mapping else {"workload": entry}
+    builtin, command, environment = None, [], {}
+    if "command" in fields:
+        if "workload" in fields:
+            raise entry.error("give `workload` or `command`, not both")
+        own = axes = _axes(fields.get("params"), _verbatim)
+        command = _command(fields["command"], axes)
+        stem = os.path.basename(command[0]).replace("{plan}", "PLAN")
+        for key, value in fields["env"].pairs() if "env" in fields else []:
+            if key.text() == "MIDDEN_OPTIONS":
+                raise key.error("the study sets MIDDEN_OPTIONS; use `options`")
+            environment[key.text()] = value.text()
+        for name in axes:
+            if not any(f"{{{name}}}" in word for word in [*command, *environment.values()]):
+                raise fields["params"].error(f"nothing uses '{name}'; put {{{name}}} in `command`")
+    else:
+        source = fields.get("workload", fields.get("name"))
+        if source is None:
+            raise entry.error("a workload needs `workload` or `command`")
+        if "env" in fields:
+            raise fields["env"].error("`env` goes with `command` only")
+        known = {each["name"]: each for each in catalogue["workloads"]}
+        stem = builtin = source.choice("workload", known)
+        read = _described(f"{builtin} parameter", known[builtin]["parameters"])
+        own = _axes(fields.get("params"), read)
+        axes = _axes(shared, read) | own
+    shown = _swept(axes) | (set() if "name" in fields else set(own))
+    checksum = fields["checksum"].text().lower() if "checksum" in fields else None
+    if checksum and not re.fullmatch(r"off|(0x)?[0-9a-f]+", checksum):
+        raise fields["checksum"].error("checksum must be hexadecimal, or `off`")
+    min_heap_bytes = parse_size(fields["min-heap"].text()) if "min-heap" in fields else None
+    if "min-heap" in fields and (min_heap_bytes or 0) < KIB:
+        raise fields["min-heap"].error("min-heap must be a size with its unit, such as 12M")
+    if "name" in fields and (command or "workload" in fields):
+        stem = fields["name"].text()
+    for params in _points(axes):
+        name = _label(stem, {key: value for key, value in params.items() if key in shown})
+        yield Workload(
+            name, builtin, params, command, environment, checksum, min_heap_bytes, entry.place
+        )
+
+
+def _settings(fields: dict[str, Value], catalogue: Json) -> Axes:
+    """The axes of a configuration, each named `KIND:NAME`."""
+    described = _described("option", catalogue["options"])
+
+    def option(key: Value, values: list[Value]) -> tuple[str, list[str]]:
+        if advice := RESERVED_OPTIONS.get(fold(key.text())):
+            raise key.error(f"'{key.text()}' cannot be set as an option; {advice}")
+        return described(key, values)
+
+    axes: Axes = {}
+    for kind, read in (("options", option), ("configure", _configure_flag)):
+        axes |= {f"{kind}:{name}": each for name, each in _axes(fields.get(kind), read).items()}
+    for name in ("threads", "gc-threads"):
+        if name in fields:
+            values = fields[name].words()
+            axes[f"count:{name}"] = [str(value.integer(name, 1)) for value in values]
+            _distinct(values, axes[f"count:{name}"])
+    return axes
+
+
+def _configurations(entry: Value, shared: Axes, catalogue: Json) -> Iterator[Configuration]:
+    fields = entry.fields(CONFIGURATION_KEYS, SLIPS) if entry.is_mapping else {"plan": entry}
+    if "plan" not in fields:
+        raise entry.error("a configuration needs a `plan`")
+    known = {each["name"]: each for each in catalogue["plans"]}
+    plans = [value.choice("plan", known) for value in fields["plan"].words()]
+    own = _settings(fields, catalogue)
+    axes = shared | own
+    shown = _swept(axes) | (set() if "name" in fields else set(own))
+    for plan, point in itertools.product(plans, _points(axes)):
+        stem = plan
+        if "name" in fields:
+            stem = fields["name"].text() + (f" {plan}" if len(plans) > 1 else "")
+        kinds: dict[str, dict[str, str]] = {"options": {}, "configure": {}, "count": {}}
+        named = {}
+        for key, value in point.items():
+            kind, _, name = key.partition(":")
+            kinds[kind][name] = value
+            if key in shown:
+                named[name] = value
+        counts = {name: int(value) for name, value in kinds["count"].items()}
+        yield Configuration(
+            name=_label(stem, named),
+            plan=plan,
+            options=kinds["options"],
+            threads=counts.get("threads", 1),
+            gc_threads=counts.get("gc-threads"),
+            configure=kinds["configure"],
+            has_heap=plan != "malloc",
+            place=entry.place,
+        )
+
+
+def _heap(value: Value) -> Heap:
+    text = value.text()
+    if match := re.fullmatch(rf"({NUMBER})\s*[xX\N{{MULTIPLICATION SIGN}}]?", text):
+        multiple = float(match[1])
+        if not 0 < multiple <= LARGEST_MULTIPLE:
+            raise value.error(
+                f"a multiple of the minimum heap must be above 0 and at most {LARGEST_MULTIPLE}, "
+                f"not '{text}'; a fixed size needs its unit, as in 64M"
+            )
+        return Heap(f"{multiple:g}x", multiple, relative=True)
+    if size_bytes := parse_size(text):
+        return Heap(format_size(size_bytes), size_bytes, relative=False)
+    raise value.error(f"'{text}' is no heap size; write a multiple (2, 1.5x) or a size (64M)")
+
+
+def _heaps(listed: Value | None) -> list[Heap]:
+    if listed is None:
+        return [Heap(f"{multiple:g}x", multiple, relative=True) for multiple in DEFAULT_HEAPS]
+    values = listed.words()
+    heaps = [_heap(value) for value in values]
+    _distinct(values, [heap.name for heap in heaps])
+    for value, heap in zip(values, heaps, strict=True):
+        if heap.relative != heaps[0].relative:
+            raise value.error("heaps must be all multiples or all sizes: they share one axis")
+    return sorted(heaps, key=lambda heap: heap.value)
+
+
+def _baselines(
+    fields: dict[str, Value], configurations: list[Configuration], catalogue: Json
+) -> tuple[str, str]:
+    by_name = {each.name: each for each in configurations}
+
+    def chosen(key: str) -> Configuration:
+        text = fields[key].text()
+        return by_name[text if text in by_name else fields[key].choice("configuration", by_name)]
+
+    baseline = chosen("baseline") if "baseline" in fields else configurations[0]
+    if "heap-baseline" in fields:
+        if not chosen("heap-baseline").has_heap:
+            raise fields["heap-baseline"].error("this has no minimum heap; name a collector")
+        return baseline.name, chosen("heap-baseline").name
+    # The minimum of a plan that never collects is all that the workload allocates.
+    idle = {each["name"] for each in catalogue["plans"] if not each.get("collects", True)}
+    ranked = sorted([baseline, *configurations], key=lambda c: (not c.has_heap, c.plan in idle))
+    return baseline.name, ranked[0].name
+
+
+def _timeout_s(value: Value | None) -> float:
+    if value is None:
+        return DEFAULT_TIMEOUT_S
+    if seconds := parse_seconds(value.text()):
+        return seconds
+    raise value.error(f"timeout must be a time, such as 30, 90s or 5m, not '{value.text()}'")
+
+
+def _check_whole(study: Study, root: Value, heaps: Value) -> None:
+    if study.sizings() and not study.configuration(study.heap_baseline).has_heap:
+        raise heaps.error("no plan here has a minimum heap; add a collector, or give sizes (64M)")
+    rebuilt = any(each.configure for each in study.configurations)
+    for workload in study.workloads:
+        words = [*workload.command, *workload.environment.values()]
+        if rebuilt and workload.command and not any("{build}" in word for word in words):
+            raise root.error(
+                f"`configure` cannot change the outside command '{workload.name}' "
+                f"({workload.place}); have it use the libraries in {{build}}"
+            )
+
+
+def read(path: Path, catalogue: Json) -> Study:
+    """`catalogue` is what `midden list --json` prints."""
+    root = document.load(path)
+    fields = root.fields(STUDY_KEYS, SLIPS)
+    if "version" in fields and fields["version"].integer("version", 1) != VERSION:
+        raise fields["version"].error(f"this Midden reads studies of version {VERSION} only")
+    if "workloads" not in fields:
+        raise root.error("`workloads` is missing; add, say, `workloads: [gcbench]`")
+    entries = [
+        e for key in ("plans", "configurations") if key in fields for e in fields[key].words()
+    ]
+    if not entries:
+        raise root.error("`plans` or `configurations` is missing; add, say, `plans: [immix]`")
+
+    shared = _settings(fields, catalogue)
+    configurations = [(e, c) for e in entries for c in _configurations(e, shared, catalogue)]
+    workloads = [
+        (entry, workload)
+        for entry in fields["workloads"].words()
+        for workload in _workloads(entry, fields.get("params"), catalogue)
+    ]
+    advice = "; remove one, or give each a `name`"
+    _distinct([e for e, _ in configurations], [each.name for _, each in configurations], advice)
+    _distinct([e for e, _ in workloads], [each.name for _, each in workloads], advice)
+    baseline, heap_baseline = _baselines(fields, [each for _, each in configurations], catalogue)
+
+    def count(key: str, least: int, default: int) -> int:
+        return fields[key].integer(key, least) if key in fields else default
+
+    heaps = _heaps(fields.get("heaps"))
+    minheaps = fields.get("minheaps", root.part("all")).choice("minheaps", ("all", "baseline"))
+    study = Study(
+        title=fields["title"].text() if "title" in fields else path.stem,
+        directory=str(path.absolute().parent),
+        workloads=[each for _, each in workloads],
+        configurations=[each for _, each in configurations],
+        heaps=heaps,
+        invocations=count("invocations", 1, DEFAULT_INVOCATIONS),
+        baseline=baseline,
+        heap_baseline=heap_baseline,
+        all_minheaps=minheaps == "all",
+        seed=count("seed", 0, 1),
+        timeout_s=_timeout_s(fields.get("timeout")),
+    )
+    _check_whole(study, fields.get("configure", root), fields.get("heaps", root))
+    return study

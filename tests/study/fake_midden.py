@@ -1,0 +1,135 @@
+"""Stands in for `midden`, and as `embed PLAN` for a program that embeds Midden.
+
+Its times follow from its arguments, and it fails on request: the option `fault` names the way.
+It appends each command to the file `calls` beside it.
+"""
+
+import json
+import os
+import sys
+import time
+
+MIB = 1 << 20
+HERE = os.path.dirname(os.path.abspath(sys.argv[0]))
+MIN_HEAP = {"semispace": 20 * MIB, "immix": 12 * MIB, "nogc": 400 * MIB, "malloc": 0}
+MUTATOR_MS = {"semispace": 100, "immix": 80, "nogc": 60, "malloc": 200}
+SIZES = {"name": "size", "syntax": "small|default|large"}
+
+
+def beside(name, default):
+    path = os.path.join(HERE, name)
+    if not os.path.exists(path):
+        return default
+    with open(path) as file:
+        return file.read().strip()
+
+
+def catalogue():
+    options = {
+        "headroom": "PERCENT",
+        "nursery-size": "SIZE|auto",
+        "huge-pages": "on|off",
+        "heap-sizing": "fixed|proportional",
+        "defrag-trigger": "never|always",
+        "fault": "TEXT",
+    }
+    return {
+        "plans": [{"name": name, "collects": name != "nogc"} for name in MIN_HEAP],
+        "workloads": [
+            {"name": "gcbench", "parameters": [SIZES, {"name": "stretch", "syntax": "N"}]},
+            {"name": "fragment", "parameters": [SIZES]},
+            {"name": "cache", "parameters": [SIZES]},
+        ],
+        "options": [{"name": name, "syntax": syntax} for name, syntax in options.items()],
+        "build": {
+            "commit": "0123abc",
+            "compiler": "gcc 12",
+            "cflags": "-O2",
+            "block_bytes": 32768,
+            "line_bytes": int(beside("line-size", 256)),
+            "line_marking": "exact",
+            "barrier": "field",
+        },
+        "machine": {"kernel": "Linux 6.1", "governor": beside("governor", None)},
+    }
+
+
+def misbehave(fault):
+    if fault == "crash":
+        print("the <heap> is broken", file=sys.stderr, flush=True)
+        os.kill(os.getpid(), 9)
+    if fault == "hang":
+        time.sleep(60)
+    if fault == "slow":
+        time.sleep(0.1)
+    if fault == "usage":
+        print("headroom is too large", file=sys.stderr)
+        sys.exit(2)
+
+
+def record(workload, plan, heap_bytes, threads, fault):
+    result = {"schema": 1, "plan": plan, "workload": workload, "heap_bytes": heap_bytes}
+    if heap_bytes < MIN_HEAP[plan] * threads:
+        return result | {"outcome": "out_of_memory", "message": "the heap is too small"}
+    count = 0 if plan in ("nogc", "malloc") else 400 * MIB // heap_bytes
+    pauses = [[4_000_000 * n, 4_000_000 * n + 500_000 + 50_000 * (n % 7)] for n in range(count)]
+    paused = sum(end - start for start, end in pauses)
+    wall = MUTATOR_MS[plan] * 1_000_000 + paused + int.from_bytes(os.urandom(2), "big") * 20
+    collected = {
+        "pauses_ns": pauses,
+        "pause_total_ns": paused,
+        "collector_cpu_ns": paused,
+        "collections": count,
+        "peak_heap_bytes": heap_bytes * 9 // 10,
+        "metadata_bytes": heap_bytes // 30,
+    }
+    histogram = [[1000, 9000], [20_000, 900], [1_000_000, 100]]
+    return result | {
+        **(dict.fromkeys(collected) if plan == "malloc" else collected),
+        "outcome": "ok",
+        "checksum": "bad" if fault == "checksum" else f"c0ffee{threads}",
+        "wall_ns": wall,
+        "cpu_ns": wall,
+        "peak_live_bytes": 10 * MIB,
+        "peak_rss_bytes": heap_bytes + 3 * MIB,
+        "latency_ns": {"count": 10_000, "max": 900_000, "histogram": histogram}
+        if workload == "cache"
+        else None,
+        "counters": None,
+        "inherited_options": os.environ.get("MIDDEN_OPTIONS"),
+    }
+
+
+def embed(plan):
+    options = dict(each.split("=") for each in os.environ["MIDDEN_OPTIONS"].split(","))
+    misbehave(options.get("fault"))
+    result = record(None, plan, int(options["heap-size"]), 1, None) | {"options": options}
+    with open(options["stats-file"], "w") as file:
+        json.dump(result, file)
+    print("wrong" if options.get("fault") == "checksum" else "right")
+    return 0 if result["outcome"] == "ok" else 1
+
+
+def main(command, *words):
+    if command == "list":
+        print(json.dumps(catalogue()))
+        return 0
+    with open(os.path.join(HERE, "calls"), "a") as calls:
+        print(command, *words, file=calls)
+    if command == "embed":
+        return embed(words[0])
+    flags = dict(zip(words, words[1:], strict=False))
+    options = dict(word.split("=") for word in words if "=" in word)
+    plan, threads = flags["--plan"], int(flags["--threads"])
+    if command == "minheap":
+        misbehave("crash" if options.get("fault") == "crash" else None)
+        print(json.dumps({"min_heap_bytes": MIN_HEAP[plan] * threads}))
+        return 0
+    misbehave(options.get("fault"))
+    heap_bytes = int(flags.get("--heap") or options["heap-max"])
+    result = record(words[0], plan, heap_bytes, threads, options.get("fault"))
+    print(json.dumps(result))
+    return 0 if result["outcome"] == "ok" else 3
+
+
+sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,33 @@
+"""The study tool with the real `midden`, which tests/study/run names in MIDDEN_BUILD."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+MIDDEN = Path(os.environ.get("MIDDEN_BUILD", "build"), "midden").absolute()
+SHIPPED = sorted(Path(__file__).parents[2].glob("benchmarks/studies/*.yaml"))
+
+pytestmark = pytest.mark.skipif(not MIDDEN.exists(), reason=f"{MIDDEN} is not built")
+
+
+def midden(*arguments):
+    return subprocess.run([MIDDEN, *arguments], capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.parametrize("study", SHIPPED, ids=lambda path: path.stem)
+def test_a_shipped_study_names_only_what_midden_has(study):
+    done = midden("study", study, "--dry-run")
+    assert done.returncode == 0, done.stderr
+    assert "Runs: " in done.stdout
+
+
+def test_a_small_study_goes_from_its_file_to_its_report(lab):
+    text = """{workloads: cache, params: {size: small}, plans: [immix, malloc], heaps: [0.5, 2],
+        gc-threads: 1, invocations: 2}"""
+    done = midden(*lab.arguments(text, []))
+    assert done.returncode == 0, done.stderr
+    assert "8 of 8 runs: 6 ok, 2 out_of_memory" in done.stdout
+    for name in ("report.html", "figures/mmu-cache.pdf", "figures/latency-cache.svg"):
+        assert (lab.out / name).stat().st_size > 1000
