@@ -68,6 +68,7 @@ def _describe(study: Study, invocations: int, needed: dict[str, builds.Build], d
             each.name + (" (baseline)" if each.name == study.baseline else "")
             for each in study.configurations
         ],
+        "Left out": study.omissions(),
         "Builds": [
             shlex.join(each.arguments) + (" (cached)" if each.ready else "")
             for each in dict.fromkeys(needed.values())

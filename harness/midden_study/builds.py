@@ -126,7 +126,7 @@ class Build:
             fixed.append(f"STUDY_PYTHON={sys.executable}")  # saves configure the search
             configure = [str(self.source / "configure"), "--enable-option-checking=fatal"]
             self._step([*configure, *self.arguments, *fixed], InputError)
-            targets = ["midden", *(f"midden-run-{plan}" for plan in self.plans)]
+            targets = ["midden", *(f"midden-run-{name}" for name in ("census", *self.plans))]
             self._step(["make", f"-j{len(os.sched_getaffinity(0))}", *targets], StudyError)
             (self.folder / "finished").touch()
 
@@ -166,6 +166,16 @@ def _argument(name: str, value: str) -> str:
     return f"--with-{name}={value}" if name in REPORTED_AS else f"{name}={value}"
 
 
+def _runners(plans: set[str], catalogue: Json) -> tuple[str, ...]:
+    """Midden samples some workloads' live bytes with a plan that collects and has no barrier."""
+    samplers = [
+        each["name"]
+        for each in catalogue["plans"]
+        if each["collects"] and not each["barrier"] and not each["baseline"]
+    ]
+    return tuple(sorted(plans if plans.intersection(samplers) else plans.union(samplers[:1])))
+
+
 def needed(study: Study, midden: str, source: Path | None) -> dict[str, Build]:
     """By configuration. If one has flags, all are built, so that all come from the same source."""
     flagged = next((each for each in study.configurations if each.configure), None)
@@ -188,7 +198,7 @@ def needed(study: Study, midden: str, source: Path | None) -> dict[str, Build]:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     builds: dict[str, Build] = {}
     for arguments, group in groups.items():
-        plans = tuple(sorted({each.plan for each in group}))
+        plans = _runners({each.plan for each in group}, catalogue_of(midden))
         folder = cache / "midden" / "builds" / _digest(files, arguments, plans, ambient, compiler)
         build = Build(source, arguments, plans, folder, group[0].place)
         builds |= {each.name: build for each in group}

@@ -133,6 +133,8 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> InputEr
     line = mark.line if mark else 0
     if re.match(r" *\t", text.split("\n")[line]):
         hint = "indent with spaces, not tabs"
+    elif text.split("\n")[line].startswith("```"):
+        hint = "remove the Markdown fence"
     elif "key" in context:
         hint = "write `key: value`, with a space after the colon"
     elif unclosed:

@@ -1,6 +1,7 @@
 """The errors that end a command with a message, and the hints that go in them."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -18,7 +19,8 @@ class InputError(StudyError):
 
 def fold(name: str) -> str:
     """The form in which names are compared: letter case and `_`, `-` or space do not count."""
-    return name.strip().lower().replace("_", "-").replace(" ", "-")
+    plain = unicodedata.normalize("NFKC", name)
+    return plain.strip().lower().replace("_", "-").replace(" ", "-")
 
 
 def suggest(word: str, names: Iterable[str]) -> str:

@@ -45,6 +45,7 @@ class Launch:
     workload: Workload
     configuration: Configuration
     midden: str  # the command of the configuration's build
+    peak_live_bytes: int | None = None  # if known, Midden need not run the workload to measure it
 
     def run(self, heap_bytes: int) -> Json:
         start = _run_builtin if self.workload.builtin else _run_outside
@@ -62,6 +63,8 @@ class Launch:
         flags += ["--threads", str(configuration.threads), "--seed", str(self.study.seed)]
         if configuration.gc_threads:
             flags += ["--gc-threads", str(configuration.gc_threads)]
+        if self.peak_live_bytes:
+            flags += ["--peak-live", str(self.peak_live_bytes)]
         for flag, settings in (("--param", self.workload.params), ("--set", configuration.options)):
             for name, value in settings.items():
                 flags += [flag, f"{name}={value}"]

@@ -33,7 +33,7 @@ def _ask_midden(launch: Launch) -> Json:
     found = json_object(finished.output)
     if finished.status != 0 or not found.get("min_heap_bytes"):
         return {"message": f"the search {finished.describe()}"}
-    return {"min_heap_bytes": found["min_heap_bytes"], "timeouts": found.get("timeouts", 0)}
+    return {key: found[key] for key in ("min_heap_bytes", "timeouts", "peak_live_bytes")}
 
 
 def _bisect(launch: Launch) -> Json:

@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from tqdm import tqdm
@@ -42,15 +42,17 @@ def heap_base_bytes(study: Study, store: Store, run: Run) -> int | None:
     return store.min_heap_bytes(search) if search else workload.min_heap_bytes or 0
 
 
-@dataclass
 class Worker:
     """Does tasks on this host."""
 
-    store: Store
-    study: Study = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.study = self.store.study
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.study = store.study
+        self._peak_live_bytes = {
+            (search.workload, search.threads): entry["peak_live_bytes"]
+            for search, entry in store.minheaps.items()
+            if entry.get("peak_live_bytes")
+        }
 
     def _midden(self, configuration: str) -> str:
         return str(self.store.manifest["builds"][configuration]["command"])
@@ -61,14 +63,25 @@ class Worker:
 
     def do(self, task: Task) -> Json:
         study, started = self.study, now()
-        workload, midden = study.workload(task.workload), self._midden(task.configuration)
+        configuration = study.configuration(task.configuration)
         if isinstance(task, Search):
-            result = minheap.search(Launch(study, workload, study.searcher(task), midden))
+            configuration = replace(configuration, threads=task.threads)
+        work = task.workload, configuration.threads
+        launch = Launch(
+            study,
+            study.workload(task.workload),
+            configuration,
+            self._midden(task.configuration),
+            self._peak_live_bytes.get(work),
+        )
+        if isinstance(task, Search):
+            result = minheap.search(launch)
         else:
             base_bytes = heap_base_bytes(study, self.store, task)
             assert base_bytes is not None
-            launch = Launch(study, workload, study.configuration(task.configuration), midden)
             result = launch.run(study.heap(task.heap).size_bytes(base_bytes))
+        if result.get("peak_live_bytes"):
+            self._peak_live_bytes[work] = result["peak_live_bytes"]
         return result | {"study": task._asdict() | {"host": host_name(), "started": started}}
 
 

@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -19,6 +19,7 @@ class Workload:
     environment: dict[str, str] = field(default_factory=dict)
     checksum: str | None = None  # the right one; "off" for no check; None to take a vote
     min_heap_bytes: int | None = None  # if given, heaps are multiples of this
+    unsupported: dict[str, str] = field(default_factory=dict)  # by plan, why it cannot run this
     place: str = ""
 
 
@@ -84,8 +85,16 @@ class Study:
     def heap(self, name: str) -> Heap:
         return next(each for each in self.heaps if each.name == name)
 
-    def searcher(self, search: Search) -> Configuration:
-        return replace(self.configuration(search.configuration), threads=search.threads)
+    def runners(self, workload: Workload) -> list[Configuration]:
+        return [each for each in self.configurations if each.plan not in workload.unsupported]
+
+    def omissions(self) -> list[str]:
+        return [
+            f"{plan} cannot run {workload.name}: {reason}"
+            for workload in self.workloads
+            for plan, reason in workload.unsupported.items()
+            if any(each.plan == plan for each in self.configurations)
+        ]
 
     def sizing(self, workload: Workload, configuration: Configuration) -> Search | None:
         """The search that a heap size depends on. More mutators keep more alive."""
@@ -94,14 +103,14 @@ class Study:
         return Search(workload.name, self.heap_baseline, configuration.threads)
 
     def sizings(self) -> list[Search]:
-        found = (self.sizing(w, c) for w in self.workloads for c in self.configurations)
+        found = (self.sizing(w, c) for w in self.workloads for c in self.runners(w))
         return list(dict.fromkeys(search for search in found if search))
 
     def searches(self) -> list[Search]:
         others = [
             Search(workload.name, each.name, each.threads)
             for workload in self.workloads
-            for each in self.configurations
+            for each in self.runners(workload)
             if self.all_minheaps and each.has_heap
         ]
         return list(dict.fromkeys(self.sizings() + others))
@@ -113,7 +122,7 @@ class Study:
             for workload in self.workloads:
                 block = [
                     Run(workload.name, configuration.name, heap.name, invocation)
-                    for configuration in self.configurations
+                    for configuration in self.runners(workload)
                     for heap in self.heaps
                 ]
                 random.Random(f"{self.seed}/{invocation}/{workload.name}").shuffle(block)

@@ -10,7 +10,7 @@ from pathlib import Path
 from . import document
 from .builds import CONFIGURE_SETTINGS
 from .document import Value
-from .errors import fold, suggest
+from .errors import InputError, fold, suggest
 from .launch import PLACEHOLDER_PATTERN, PLACEHOLDERS
 from .study import Configuration, Heap, Json, Study, Workload
 from .units import KIB, NUMBER, format_size, parse_seconds, parse_size
@@ -187,8 +187,22 @@ def _workloads(entry: Value, shared: Value | None, catalogue: Json) -> Iterator[
         stem = fields["name"].text()
     for params in _points(axes):
         name = _label(stem, {key: value for key, value in params.items() if key in shown})
+        # The catalogue speaks of default parameters. With others, Midden refuses when asked.
+        unsupported = {
+            plan["name"]: plan["unsupported"][builtin]
+            for plan in catalogue["plans"]
+            if builtin in plan["unsupported"] and set(params) <= {"size"}
+        }
         yield Workload(
-            name, builtin, params, command, environment, checksum, min_heap_bytes, entry.place
+            name=name,
+            builtin=builtin,
+            params=params,
+            command=command,
+            environment=environment,
+            checksum=checksum,
+            min_heap_bytes=min_heap_bytes,
+            unsupported=unsupported,
+            place=entry.place,
         )
 
 
@@ -240,7 +254,7 @@ def _configurations(entry: Value, shared: Axes, catalogue: Json) -> Iterator[Con
             threads=counts.get("threads", 1),
             gc_threads=counts.get("gc-threads"),
             configure=kinds["configure"],
-            has_heap=plan != "malloc",
+            has_heap=known[plan]["limited"],
             place=entry.place,
         )
 
@@ -287,7 +301,7 @@ def _baselines(
             raise fields["heap-baseline"].error("this has no minimum heap; name a collector")
         return baseline.name, chosen("heap-baseline").name
     # The minimum of a plan that never collects is all that the workload allocates.
-    idle = {each["name"] for each in catalogue["plans"] if not each.get("collects", True)}
+    idle = {each["name"] for each in catalogue["plans"] if not each["collects"]}
     ranked = sorted([baseline, *configurations], key=lambda c: (not c.has_heap, c.plan in idle))
     return baseline.name, ranked[0].name
 
@@ -303,6 +317,12 @@ def _timeout_s(value: Value | None) -> float:
 def _check_whole(study: Study, root: Value, heaps: Value) -> None:
     if study.sizings() and not study.configuration(study.heap_baseline).has_heap:
         raise heaps.error("no plan here has a minimum heap; add a collector, or give sizes (64M)")
+    for workload in study.workloads:
+        sizer = study.configuration(study.heap_baseline)
+        if (reason := workload.unsupported.get(sizer.plan)) and (
+            study.sizing(workload, sizer) or not study.runners(workload)
+        ):
+            raise InputError(f"{workload.place}: '{sizer.name}' cannot run this: {reason}")
     rebuilt = any(each.configure for each in study.configurations)
     for workload in study.workloads:
         words = [*workload.command, *workload.environment.values()]

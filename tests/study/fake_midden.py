@@ -34,7 +34,17 @@ def catalogue():
         "fault": "TEXT",
     }
     return {
-        "plans": [{"name": name, "collects": name != "nogc"} for name in MIN_HEAP],
+        "plans": [
+            {
+                "name": name,
+                "baseline": name == "malloc",
+                "limited": name != "malloc",
+                "collects": name not in ("nogc", "malloc"),
+                "barrier": False,
+                "unsupported": {"fragment": "it never frees"} if name == "malloc" else {},
+            }
+            for name in MIN_HEAP
+        ],
         "workloads": [
             {"name": "gcbench", "parameters": [SIZES, {"name": "stretch", "syntax": "N"}]},
             {"name": "fragment", "parameters": [SIZES]},
@@ -123,7 +133,8 @@ def main(command, *words):
     plan, threads = flags["--plan"], int(flags["--threads"])
     if command == "minheap":
         misbehave("crash" if options.get("fault") == "crash" else None)
-        print(json.dumps({"min_heap_bytes": MIN_HEAP[plan] * threads}))
+        found = {"min_heap_bytes": MIN_HEAP[plan] * threads, "timeouts": 0}
+        print(json.dumps(found | {"peak_live_bytes": 10 * MIB}))
         return 0
     misbehave(options.get("fault"))
     heap_bytes = int(flags.get("--heap") or options["heap-max"])

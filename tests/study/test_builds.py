@@ -19,7 +19,7 @@ for flag; do
     --with-line-size=*) echo "${flag#*=}" >line-size ;;
     esac
 done
-printf 'midden:\\n\\tcp %s .\\nmidden-run-immix:\\n' "$source/../bin/midden" >Makefile
+printf 'midden:\\n\\tcp %s .\\nmidden-run-census midden-run-immix:\\n' "$source/../bin/midden" >Makefile
 """
 
 

@@ -53,11 +53,20 @@ def test_settings_reach_midden_and_the_callers_options_do_not(lab, monkeypatch):
         gc-threads: 2, seed: 9, options: {heap-sizing: proportional}}"""
     assert lab.study(text) == 0
     assert lab.calls("run") == [
-        "run gcbench --plan immix --json --threads 1 --seed 9 --gc-threads 2 --param size=small "
+        "run gcbench --plan immix --json --threads 1 --seed 9 --gc-threads 2 "
+        f"--peak-live {10 * MIB} --param size=small "
         f"--set heap-sizing=proportional --set heap-max={64 * MIB}"
     ]
     assert "heap-sizing" not in lab.calls("minheap")[0]
     assert lab.runs()[0]["inherited_options"] is None
+
+
+def test_a_workload_that_a_plan_cannot_run_is_left_out_with_the_reason(lab, capsys):
+    text = "{workloads: [gcbench, fragment], plans: [immix, malloc], heaps: 2, invocations: 1}"
+    assert lab.study(text, "--dry-run") == 0
+    assert "malloc cannot run fragment: it never frees" in capsys.readouterr().out
+    assert lab.study() == 0
+    assert len(lab.runs()) == lab.results().planned == 3
 
 
 def test_the_four_failures_are_told_apart(lab):

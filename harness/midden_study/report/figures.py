@@ -233,7 +233,8 @@ def memory(results: Results, workload: str) -> Canvas:
 
     live = np.nan_to_num(mib("peak_live_bytes"))
     peak = np.fmax(mib("peak_heap_bytes"), live)
-    limit = np.fmax(mib("heap_bytes"), peak)
+    # A baseline that reports no peak has no limit either.
+    limit = np.where(np.isnan(mib("peak_heap_bytes")), peak, np.fmax(mib("heap_bytes"), peak))
     shares = {
         "Live at the peak": (live, COLOURS[0]),
         "Garbage, holes and copies" if live.any() else "Used at the peak": (

@@ -73,6 +73,7 @@ def _summary(results: Results) -> list[Part]:
         f"Workloads: {', '.join(results.workloads)}. Heaps: {', '.join(results.heaps)}{sized}. "
         f"Invocations: {results.invocations}.",
         *_warnings(results),
+        *(f"Not run: {omission}." for omission in study.omissions()),
         tables.headline(results, "ratios-total", "Total time", TOTAL),
         tables.headline(results, "ratios-mutator", "Mutator time", MUTATOR),
         tables.headline(results, "ratios-gc", "GC time", GC),

@@ -169,7 +169,8 @@ def _percentiles(histogram: list[tuple[float, int]]) -> list[Entry]:
     """A percentile needs at least one value beyond it."""
     count = sum(each for _, each in histogram)
     values = stats.percentiles(histogram, list(PERCENTILES.values())) if count else []
-    return [str(count)] + [
+    shown: list[Entry] = [str(count)]
+    return shown + [
         digits(value / NS_PER_MS) if share == 1 or round(count * (1 - share), 6) >= 1 else "too few"
         for value, share in zip(values, PERCENTILES.values(), strict=False)
     ]
