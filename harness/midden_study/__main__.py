@@ -118,7 +118,8 @@ def _study(arguments: argparse.Namespace) -> None:
             store.check_machine(builds.catalogue_of(midden)["machine"])
         for build in needed.values():
             build.make()
-        store.begin(study, builds.describe(study, commands), invocations)
+        described, inputs = builds.describe(study, commands), builds.inputs(study, commands)
+        store.begin(study, described, inputs, invocations)
         if arguments.executor == "slurm":
             runner.run(store, slurm.SlurmExecutor(store, shlex.split(arguments.sbatch)))
         else:

@@ -18,7 +18,7 @@ from . import process
 from .errors import InputError, StudyError
 from .launch import Launch, json_object
 from .study import Configuration, Json, Study
-from .units import parse_size
+from .units import MIB, parse_size
 
 # Each is --with-NAME or a variable, and has this syntax.
 CONFIGURE_SETTINGS = {
@@ -51,7 +51,11 @@ def catalogue_of(midden: str) -> Json:
 
 @functools.cache
 def _file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while data := file.read(MIB):
+            digest.update(data)
+    return digest.hexdigest()
 
 
 def _digest(paths: Iterable[Path], *facts: object) -> str:
@@ -66,16 +70,16 @@ def _binaries(midden: str, plan: str) -> list[Path]:
 
 
 def describe(study: Study, commands: dict[str, str]) -> Json:
-    """For each configuration: its command, its provenance, and a digest of all that it runs."""
+    """For each configuration: its command, its provenance, and a digest of its programs."""
     described = {}
     for configuration in study.configurations:
         midden = commands[configuration.name]
         files = _binaries(midden, configuration.plan)
         for workload in study.workloads:
-            launch = Launch(study, workload, configuration, midden)
-            words = launch.outside_command() if workload.command else workload.params.values()
-            # A script or a trace decides the results as much as the program does.
-            files += [p for word in words if os.path.isfile(p := Path(study.directory, word))]
+            if workload.command:
+                files.append(
+                    Path(Launch(study, workload, configuration, midden).outside_command()[0])
+                )
         build = catalogue_of(midden)["build"]
         described[configuration.name] = {
             "command": midden,
@@ -83,6 +87,16 @@ def describe(study: Study, commands: dict[str, str]) -> Json:
             "digest": _digest(files, build),
         }
     return described
+
+
+def inputs(study: Study, commands: dict[str, str]) -> dict[str, str]:
+    """A digest of each script or trace, which decides the results as much as a program does."""
+    return {
+        name: _file_digest(path)
+        for workload in study.workloads
+        for each in study.configurations
+        for name, path in Launch(study, workload, each, commands[each.name]).named_files().items()
+    }
 
 
 @dataclass(frozen=True)

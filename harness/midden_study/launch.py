@@ -90,6 +90,12 @@ class Launch:
             raise InputError(f"{self.workload.place}: '{name}' is missing or not executable{hint}")
         return [os.path.abspath(program), *arguments]
 
+    def named_files(self) -> dict[str, Path]:
+        """The files that the workload's arguments or parameters name."""
+        words = [*map(self.expand, self.workload.command[1:]), *self.workload.params.values()]
+        paths = {word: Path(self.study.directory, word) for word in words}
+        return {word: path for word, path in paths.items() if os.path.isfile(path)}
+
     def refusal(self, reason: str) -> InputError:
         workload, configuration = self.workload, self.configuration
         return InputError(

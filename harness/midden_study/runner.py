@@ -42,6 +42,10 @@ def heap_base_bytes(study: Study, store: Store, run: Run) -> int | None:
     return store.min_heap_bytes(search) if search else workload.min_heap_bytes or 0
 
 
+def _change_times(launch: Launch) -> dict[str, int]:
+    return {name: path.stat().st_mtime_ns for name, path in launch.named_files().items()}
+
+
 class Worker:
     """Does tasks on this host."""
 
@@ -74,6 +78,7 @@ class Worker:
             self._midden(task.configuration),
             self._peak_live_bytes.get(work),
         )
+        before = _change_times(launch)
         if isinstance(task, Search):
             result = minheap.search(launch)
         else:
@@ -82,7 +87,10 @@ class Worker:
             result = launch.run(study.heap(task.heap).size_bytes(base_bytes))
         if result.get("peak_live_bytes"):
             self._peak_live_bytes[work] = result["peak_live_bytes"]
-        return result | {"study": task._asdict() | {"host": host_name(), "started": started}}
+        tag = task._asdict() | {"host": host_name(), "started": started}
+        if wrote := [name for name, ns in _change_times(launch).items() if before.get(name) != ns]:
+            tag["wrote"] = wrote
+        return result | {"study": tag}
 
 
 @dataclass

@@ -98,6 +98,7 @@ class Store:
         self.hosts_of_runs: dict[Run, str] = {}
         self.minheaps: dict[Search, Json] = {}
         self.hosts: list[Json] = []
+        self._outputs: set[str] = set()  # files that a command names, but writes itself
 
     def load(self, *, runs: bool = True) -> "Store":
         if self.manifest_path.exists():
@@ -132,13 +133,13 @@ class Store:
     def runs(self) -> Iterator[Json]:
         return Journal(self._runs.path).read()
 
-    def check(self, study: Study, builds: Json | None = None) -> None:
+    def check(self, study: Study, builds: Json | None = None, inputs: Json | None = None) -> None:
         """Refuses to mix results. Until a run is recorded, there is nothing to mix with."""
         if not self.hosts_of_runs:
             return
         if not self.manifest:
             raise InputError(f"{self.directory} has runs but no study.json; use another --out")
-        if reason := self._difference(study, builds):
+        if reason := self._difference(study, builds or {}, inputs or {}):
             raise self._mixing(reason)
 
     def check_machine(self, machine: Json) -> None:
@@ -152,24 +153,27 @@ class Store:
             f"{self.directory} holds results of {other}; they cannot be mixed, so use another --out"
         )
 
-    def _difference(self, study: Study, builds: Json | None) -> str:
+    def _difference(self, study: Study, builds: Json, inputs: Json) -> str:
         old, new = self.study.meaning(), study.meaning()
         if changed := [key.replace("_", " ") for key in new if old[key] != new[key]]:
             hint = "; --invocations adds more" if changed == ["invocations"] else ""
             return f"a different study (changed: {', '.join(changed)}{hint})"
-        for name, build in (builds or {}).items():
-            if self.manifest["builds"].get(name, {}).get("digest") != build["digest"]:
-                return f"another build ('{name}' has changed since {self.manifest['started']})"
+        for name, build in builds.items():
+            if self.manifest["builds"][name]["digest"] != build["digest"]:
+                return f"another build (that of '{name}' has changed)"
+        for name, digest in inputs.items():
+            if self.manifest["inputs"].get(name, digest) != digest and name not in self._outputs:
+                return f"another input ({name} has changed)"
         return ""
 
-    def begin(self, study: Study, builds: Json, invocations: int) -> None:
-        self.check(study, builds)
-        if not self.manifest or self._difference(study, builds):
+    def begin(self, study: Study, builds: Json, inputs: Json, invocations: int) -> None:
+        self.check(study, builds, inputs)
+        if not self.manifest or self._difference(study, builds, inputs):
             for journal in (self._minheaps, self._hosts):
                 journal.path.unlink(missing_ok=True)
             self._minheaps, self._hosts = Journal(self._minheaps.path), Journal(self._hosts.path)
             self.minheaps, self.hosts = {}, []
-            self.manifest = {"schema": SCHEMA, "started": now()}
+            self.manifest = {"schema": SCHEMA, "started": now(), "inputs": inputs}
         recorded = max((run.invocation for run in self.hosts_of_runs), default=0)
         self.manifest |= {
             "study": asdict(study),
@@ -191,6 +195,7 @@ class Store:
             self._note(entry)
 
     def _note(self, entry: Json) -> None:
+        self._outputs.update(entry["study"].get("wrote", []))
         if "machine" in entry["study"]:
             self.hosts.append(entry["study"])
         elif isinstance(task := task_of(entry), Run):

@@ -19,7 +19,8 @@ for flag; do
     --with-line-size=*) echo "${flag#*=}" >line-size ;;
     esac
 done
-printf 'midden:\\n\\tcp %s .\\nmidden-run-census midden-run-immix:\\n' "$source/../bin/midden" >Makefile
+echo "midden: ; cp $source/../bin/midden ." >Makefile
+echo "midden-run-census midden-run-immix:" >>Makefile
 """
 
 

@@ -57,13 +57,21 @@ def test_a_command_that_does_not_run_the_plan_is_refused(lab, capsys, command, w
     assert words in capsys.readouterr().err
 
 
-def test_a_changed_script_is_another_build(lab, capsys):
+def test_a_changed_script_is_not_mixed_in(lab, capsys):
     script = lab.folder / "vm.sh"
     script.write_text("bin/midden embed immix\n")
     assert lab.study(study("plans: immix\nheaps: 64M\nminheaps: baseline", "sh vm.sh")) == 0
     script.write_text("bin/midden embed immix --faster\n")
     assert lab.study() == 2
-    assert "another build" in capsys.readouterr().err
+    assert "vm.sh has changed" in capsys.readouterr().err
+
+
+def test_a_file_that_the_command_writes_does_not_stop_it_resuming(lab):
+    (lab.folder / "vm.sh").write_text('echo $$ >>"$1"; bin/midden embed immix\n')
+    (lab.folder / "log").touch()
+    assert lab.study(study("plans: immix\nheaps: 64M\nminheaps: baseline", "sh vm.sh log")) == 0
+    assert lab.study(None, "--invocations", "2") == 0
+    assert len(lab.runs()) == 2
 
 
 def test_nothing_that_a_run_started_outlives_it(lab):

@@ -19,7 +19,7 @@ def results_of(lab):
         )
         store = Store(lab.out)
         with store.locked():
-            store.begin(studyfile.read(lab.file, builds.catalogue_of(str(lab.midden))), {}, 3)
+            store.begin(studyfile.read(lab.file, builds.catalogue_of(str(lab.midden))), {}, {}, 3)
         for cell, runs in cells.items():
             tag = dict(zip(("workload", "configuration", "heap"), cell.split(), strict=True))
             for invocation, run in enumerate(runs, 1):

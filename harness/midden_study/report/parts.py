@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 WITHIN_NOISE = "\N{ALMOST EQUAL TO}"
 PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
+TERMINAL_COLUMNS = 100
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -84,9 +85,14 @@ class Table:
 
         rows = [self.header, *([ascii_marks(entry) for entry in row] for row in self.rows)]
         widths = [max(len(row[column]) for row in rows) for column in range(len(self.header))]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        notes = [textwrap.fill(ascii_marks(note), 100) for note in self.notes]
-        return "\n".join([textwrap.fill(self.caption, 100), *lines, *notes])
+        # A table too wide for a terminal goes in pieces, each with the first column.
+        step = max(1, (TERMINAL_COLUMNS - widths[0]) // (max(widths[1:]) + 2))
+        lines = []
+        for first in range(1, len(widths), step):
+            columns = [0, *range(first, len(widths))[:step]]
+            lines += ["  ".join(row[c].ljust(widths[c]) for c in columns).rstrip() for row in rows]
+        notes = [textwrap.fill(ascii_marks(note), TERMINAL_COLUMNS) for note in self.notes]
+        return "\n".join([textwrap.fill(self.caption, TERMINAL_COLUMNS), *lines, *notes])
 
 
 Part = str | Failed | Figure | Table
