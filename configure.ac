@@ -64,6 +64,9 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+dnl With no shared library to name it, every program must link hwloc itself.
+AS_IF([test "$enable_shared" = yes], [HWLOC_REQUIRES=Requires.private], [HWLOC_REQUIRES=Requires])
+AC_SUBST([HWLOC_REQUIRES])
 PKG_CHECK_MODULES([JEMALLOC], [jemalloc >= 5.0])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([JANSSON], [jansson])

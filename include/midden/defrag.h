@@ -9,7 +9,7 @@ MIDDEN_BEGIN_DECLS
 
 /* What is known at the start of a full, stop-the-world collection. */
 struct midden_defrag_state {
-    bool emergency;           /* memory is about to run out, or compaction was asked for */
+    bool emergency;           /* a full collection was not enough, or compaction was asked for */
     bool exhausted;           /* an allocation failed */
     bool defragmented_last;   /* the previous full collection defragmented */
     size_t recyclable_blocks; /* with holes that no allocator has reached */
@@ -24,7 +24,7 @@ struct midden_defrag_block {
     unsigned spills;          /* unmarked lines that directly follow a marked one */
     unsigned holes;           /* runs of free lines */
     unsigned available_lines; /* free lines that no allocator has reached since */
-    size_t live_bytes;        /* exact after an emergency; otherwise its unavailable lines */
+    size_t live_bytes;        /* exact in an emergency; otherwise its unavailable lines */
     bool source;              /* the selector sets this to have the block evacuated */
 };
 

@@ -43,6 +43,7 @@ struct midden_stats {
     uint64_t collector_cpu_ns; /* on every thread, concurrent phases included */
     uint64_t remembered;       /* objects or fields that young collections took from the barrier */
     uint64_t ephemeron_visits; /* how often an ephemeron's key was examined */
+    uint64_t failed_allocations; /* that ran out of memory, whatever a handler then did */
 };
 
 /* Pass sizeof *stats. Any thread may call this, and so may a listener. */
@@ -68,6 +69,19 @@ struct midden_mutator *midden_mutator_attach(struct midden_heap *heap, midden_ro
 void midden_mutator_detach(struct midden_mutator *mutator);
 struct midden_heap *midden_mutator_heap(const struct midden_mutator *mutator);
 
+enum {
+    MIDDEN_POINTER_FREE = 1, /* has no slots; its bytes need not come zeroed */
+    MIDDEN_NON_MOVING = 2,   /* never moves, on any plan */
+    MIDDEN_IMMORTAL = 4,     /* never moves or dies, and its slots are roots */
+};
+
+#define MIDDEN_MAX_ALIGNMENT_BYTES 4096
+
+/* As midden_allocate() in midden.h. `alignment_bytes` is 0 or a power of two up to the maximum; an
+ * object aligned to more than a word never moves. Other arguments give NULL, with errno EINVAL. */
+void *midden_allocate_with(struct midden_mutator *mutator, size_t bytes, unsigned flags,
+                           size_t alignment_bytes);
+
 /* Runs `call` in a blocking region: collections go ahead without this thread, which must touch
  * neither its roots nor the heap, but for the raw bytes of objects that cannot move. Put every
  * wait for another mutator in one. A safepoint. midden.h has an enter and leave form. */
@@ -76,7 +90,7 @@ void *midden_blocking_call(struct midden_mutator *mutator, void *(*call)(void *)
 enum midden_request {
     MIDDEN_COLLECT_FULL,       /* the whole heap, with the world stopped */
     MIDDEN_COLLECT_YOUNG,      /* the young objects; full if the plan has no generations */
-    MIDDEN_COLLECT_COMPACT,    /* full and defragmenting; free pages go back to the system */
+    MIDDEN_COLLECT_COMPACT,    /* full, then defragmenting ones; free pages are given back */
     MIDDEN_COLLECT_CONCURRENT, /* starts a cycle, if none is running; full if the plan has none */
 };
 

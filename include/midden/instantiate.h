@@ -6,6 +6,6 @@
 #include <midden/binding.h>
 #include <midden/midden.h>
 
-#include <midden/internal/plans/instance.h>
+#include <midden/internal/plans/driver/instance.h>
 
 #endif

@@ -56,6 +56,12 @@ void midden_safepoint_slow(struct midden_mutator *mutator);
 void midden_remember_slow(struct midden_mutator *mutator, const void *object_or_slot);
 void midden_snapshot_slow(struct midden_mutator *mutator, uintptr_t value);
 
+/* For midden.h only. */
+void midden_pin_(struct midden_mutator *mutator, void *object, bool pinned);
+void midden_blocking_(struct midden_mutator *mutator, bool blocked);
+void midden_write_range_(struct midden_mutator *mutator, void *object, void *slots,
+                         const void *values, size_t count);
+
 MIDDEN_END_DECLS
 
 #endif

@@ -20,10 +20,6 @@ MIDDEN_BEGIN_DECLS
 /* Names that end in an underscore are this header's own. */
 struct midden_heap *MIDDEN_CREATE_SYMBOL_(const struct midden_options *options,
                                           struct midden_error *error);
-void midden_pin_(struct midden_mutator *mutator, void *object, bool pinned);
-void midden_blocking_(struct midden_mutator *mutator, bool blocked);
-void midden_write_range_(struct midden_mutator *mutator, void *object, void *slots,
-                         const void *values, size_t count);
 
 /* Every file refers to the symbol, so that each is checked against the instantiation. */
 static struct midden_heap *(*const midden_create_)(const struct midden_options *,
@@ -83,19 +79,6 @@ MIDDEN_INLINE void *midden_allocate(struct midden_mutator *mutator, size_t bytes
         *midden_table_byte_(mutator->starts, object) |= (uint8_t)(1U << midden_table_bit_(object));
     return object;
 }
-
-enum {
-    MIDDEN_POINTER_FREE = 1, /* has no slots; its bytes need not come zeroed */
-    MIDDEN_NON_MOVING = 2,   /* never moves, on any plan */
-    MIDDEN_IMMORTAL = 4,     /* never moves or dies, and its slots are roots */
-};
-
-#define MIDDEN_MAX_ALIGNMENT_BYTES 4096
-
-/* As midden_allocate(). `alignment_bytes` is 0 or a power of two up to the maximum; an object
- * aligned to more than a word never moves. Other arguments give NULL, with errno EINVAL. */
-void *midden_allocate_with(struct midden_mutator *mutator, size_t bytes, unsigned flags,
-                           size_t alignment_bytes);
 
 /* Lets a waiting pause begin. Call it in loops that do not allocate. A safepoint. */
 MIDDEN_INLINE void midden_safepoint(struct midden_mutator *mutator)

@@ -1,0 +1,129 @@
+/* The slow path of allocation, and what is tried before it gives up. */
+#include "collect.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct request {
+    struct md_allocator *allocator;
+    size_t bytes;         /* in whole words */
+    size_t padding_bytes; /* more to take, so that an aligned address lies within */
+    void *object;
+};
+
+static bool try_allocate(void *data)
+{
+    struct request *request = data;
+    struct md_allocator *allocator = request->allocator;
+    request->object =
+        allocator->space->policy->allocate(allocator, request->bytes + request->padding_bytes);
+    return request->object != NULL;
+}
+
+/* Past a trigger, the collection is due although memory is to be had. */
+static void poll(struct md_mutator *mutator)
+{
+    struct midden_heap *heap = mutator->heap;
+    if (md_load(&mutator->fast_path.stop))
+        midden_safepoint_slow(&mutator->fast_path);
+    size_t allocated_bytes = md_load(&heap->allocated_bytes);
+    if (md_unlikely(allocated_bytes >= md_load(&heap->stress_due_bytes)))
+        md_collect_for_stress(mutator);
+    else if (md_unlikely(allocated_bytes >= md_load(&heap->due_bytes)))
+        md_collect_as_scheduled(mutator);
+}
+
+static bool obtain(struct md_mutator *mutator, struct request *request)
+{
+    if (request->bytes > mutator->heap->context.pool.max_bytes)
+        return false;
+    for (;;) {
+        poll(mutator);
+        if (md_likely(try_allocate(request)))
+            return true;
+        enum md_recovery recovery =
+            md_collect_until(mutator, request->bytes, try_allocate, request);
+        if (recovery != MD_TRY_AGAIN)
+            return recovery == MD_RECOVERED;
+    }
+}
+
+static bool ask_handler(struct md_mutator *mutator, size_t bytes)
+{
+    struct midden_heap *heap = mutator->heap;
+    pthread_mutex_lock(&heap->lock);
+    midden_out_of_memory_fn handler = heap->on_out_of_memory;
+    void *data = heap->out_of_memory_data;
+    heap->stats.failed_allocations++;
+    pthread_mutex_unlock(&heap->lock);
+    return handler && handler(&mutator->fast_path, bytes, data);
+}
+
+/* No pause comes between the allocation and this, and the world is running again. */
+static void *finish(struct md_mutator *mutator, const struct request *request, unsigned flags)
+{
+    struct midden_heap *heap = mutator->heap;
+    void *object = request->object;
+    if (request->padding_bytes)
+        object = (void *)md_round_up((uintptr_t)object, request->padding_bytes + MD_WORD_BYTES);
+    if (request->allocator->unzeroed && !(flags & MIDDEN_POINTER_FREE))
+        memset(object, 0, request->bytes);
+    request->allocator->unzeroed = false;
+    if (heap->context.traits.conservative)
+        md_table_set(md_heap_table(heap, MD_TABLE_STARTS), object);
+    if (heap->context.marking)
+        md_table_set(md_heap_table(heap, MD_TABLE_MARKS), object);
+    /* The total is shared, so unless stress needs it exact it is updated by the block. */
+    md_mutator_report(mutator, heap->context.options.stress_bytes ? 0 : MD_BLOCK_BYTES);
+    if ((flags & MIDDEN_IMMORTAL) && !md_immortal_enrol(&heap->immortal, object))
+        return NULL;
+    return object;
+}
+
+static struct request route(struct md_mutator *mutator, size_t bytes, unsigned flags,
+                            size_t alignment_bytes)
+{
+    const struct md_traits *traits = &mutator->heap->context.traits;
+    struct request request = {
+        .bytes = md_round_up(md_min(md_max(bytes, 1), SIZE_MAX / 2), MD_WORD_BYTES)};
+    enum md_allocator_kind kind = MD_DEFAULT;
+    if (flags & MIDDEN_IMMORTAL) {
+        kind = MD_IMMORTAL;
+        request.padding_bytes = md_less(alignment_bytes, MD_WORD_BYTES);
+    } else if (alignment_bytes > MD_WORD_BYTES || ((flags & MIDDEN_NON_MOVING) && traits->moves)) {
+        size_t cell_bytes =
+            md_marksweep_aligned_bytes(request.bytes, md_max(alignment_bytes, MD_WORD_BYTES));
+        kind = cell_bytes ? MD_NON_MOVING : MD_LARGE;
+        request.bytes = md_max(request.bytes, cell_bytes);
+    } else if (request.bytes > traits->max_small_bytes) {
+        kind = MD_LARGE;
+    }
+    request.allocator = &mutator->allocators[kind];
+    return request;
+}
+
+MD_INLINE void *allocate(struct md_mutator *mutator, size_t bytes, unsigned flags,
+                         size_t alignment_bytes)
+{
+    struct request request = route(mutator, bytes, flags, alignment_bytes);
+    if (obtain(mutator, &request) || (ask_handler(mutator, bytes) && obtain(mutator, &request)))
+        return finish(mutator, &request, flags);
+    errno = ENOMEM;
+    return NULL;
+}
+
+void *midden_allocate_slow(struct midden_mutator *mutator, size_t bytes)
+{
+    return allocate(md_mutator_of(mutator), bytes, 0, 0);
+}
+
+void *midden_allocate_with(struct midden_mutator *mutator, size_t bytes, unsigned flags,
+                           size_t alignment_bytes)
+{
+    if ((flags & ~(unsigned)(MIDDEN_POINTER_FREE | MIDDEN_NON_MOVING | MIDDEN_IMMORTAL)) ||
+        (alignment_bytes & (alignment_bytes - 1)) || alignment_bytes > MIDDEN_MAX_ALIGNMENT_BYTES) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return allocate(md_mutator_of(mutator), bytes, flags, alignment_bytes);
+}

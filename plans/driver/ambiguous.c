@@ -1,0 +1,68 @@
+/* Conservative roots: finds the objects that the words of the mutators' stacks may point into. */
+#include "heap.h"
+
+/* The starts table has a bit for each object that has been allocated and not found dead. */
+static md_ref find_object(const struct midden_heap *heap, uintptr_t address)
+{
+    const struct md_context *context = &heap->context;
+    if (!md_pool_is_in_use(&context->pool, address))
+        return NULL;
+    md_ref object = md_large_find(&heap->large, address);
+    if (!object) {
+        size_t reach = md_min(MD_BLOCK_BYTES, address - context->pool.metadata.base);
+        size_t end = md_table_index(address) + 1;
+        size_t start = md_bits_find_last(md_table_bits(md_heap_table(heap, MD_TABLE_STARTS)),
+                                         md_table_index(address - reach), end);
+        if (start == end)
+            return NULL;
+        object = (md_ref)(start * MD_WORD_BYTES);
+    }
+    return address - (uintptr_t)object < context->traits.object_bytes(object) ? object : NULL;
+}
+
+struct scan {
+    const struct midden_heap *heap;
+    void (*found)(md_ref object, void *data);
+    void *data;
+};
+
+/* A stack has red zones, and a blocked thread may write to its frames. Neither holds a root that
+ * it did not hold before, so the sanitizers have nothing to check here. */
+__attribute__((no_sanitize("address", "thread"))) static MD_NOINLINE uintptr_t peek(uintptr_t word)
+{
+    return *(volatile midden_word *)word;
+}
+
+static void scan_word(const struct scan *scan, uintptr_t value)
+{
+    md_ref object = find_object(scan->heap, value);
+    if (object)
+        scan->found(object, scan->data);
+    /* A tag in the high bits hides the address from the look-up above. */
+    md_ref decoded;
+    scan->heap->ops.decode(&value, &decoded, 1);
+    if ((uintptr_t)decoded != value && (decoded = find_object(scan->heap, (uintptr_t)decoded)) &&
+        decoded != object)
+        scan->found(decoded, scan->data);
+}
+
+static void scan_stack(const struct scan *scan, const struct md_thread *thread)
+{
+    for (uintptr_t word = md_round_up(thread->stack_top, MD_WORD_BYTES); word < thread->stack_base;
+         word += MD_WORD_BYTES) {
+        uintptr_t value = peek(word), start, end;
+        scan_word(scan, value);
+        if (md_asan_fake_frame(thread->fake_stack, value, &start, &end))
+            for (; start < end; start += MD_WORD_BYTES)
+                scan_word(scan, peek(start));
+    }
+}
+
+void md_roots_visit_ambiguous(struct midden_heap *heap, void (*found)(md_ref object, void *data),
+                              void *data)
+{
+    struct scan scan = {heap, found, data};
+    if (heap->context.traits.conservative)
+        MD_FOR_EACH_MUTATOR (mutator, heap)
+            scan_stack(&scan, &mutator->thread);
+}

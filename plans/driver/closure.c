@@ -1,0 +1,137 @@
+/* Keeps the workers supplied with work until there is none. */
+#include "closure.h"
+
+static struct midden_heap *heap_of(const struct md_worker *worker)
+{
+    return md_container_of(worker->trace, struct midden_heap, trace);
+}
+
+static bool is_interrupted(const struct midden_heap *heap)
+{
+    return md_load(&heap->concurrent.interrupted);
+}
+
+/* What the barrier logged: old fields, old objects, or the objects of a snapshot. */
+static bool take_logged(struct midden_heap *heap, struct md_worker *worker)
+{
+    const struct md_traits *traits = &heap->context.traits;
+    size_t count;
+    if (md_word_set_is_empty(&heap->logged))
+        return false;
+    if (traits->generational && traits->field_logging) {
+        count = md_worklist_refill(&worker->list, &heap->logged);
+    } else {
+        uintptr_t addresses[MD_BATCH_SLOTS];
+        md_ref objects[MD_BATCH_SLOTS];
+        count = md_word_set_take(&heap->logged, addresses, MD_BATCH_SLOTS);
+        for (size_t i = 0; i < count; i++)
+            objects[i] = (md_ref)addresses[i];
+        if (traits->generational)
+            heap->ops.scan_objects(worker, objects, count);
+        else
+            heap->ops.trace_objects(heap->plan, worker, objects, count);
+    }
+    worker->counts.remembered += count;
+    return count > 0;
+}
+
+/* Only a busy worker adds to the sets, and it looks in them again before it goes idle. What
+ * mutators log meanwhile is left for the next closure. */
+static void work(struct midden_heap *heap, struct md_worker *worker)
+{
+    do {
+        uint64_t start_ns = md_clock_ns();
+        do
+            heap->ops.drain(heap->plan, worker);
+        while (!is_interrupted(heap) && (md_worklist_refill(&worker->list, &heap->trace.spilled) ||
+                                         take_logged(heap, worker)));
+        worker->busy_ns += md_clock_ns() - start_ns;
+    } while (heap->trace.parallel && md_exchange_wait(&heap->exchange, &worker->list));
+}
+
+static void help(void *data, unsigned index)
+{
+    struct midden_heap *heap = data;
+    if (md_exchange_join(&heap->exchange))
+        work(heap, &heap->workers[index]);
+}
+
+static void call_helpers(struct midden_heap *heap)
+{
+    heap->trace.parallel = true;
+    md_exchange_open(&heap->exchange);
+    md_workers_open(&heap->helpers, heap->trace_width, help, heap);
+}
+
+bool md_closure_poll(struct md_worker *worker)
+{
+    struct midden_heap *heap = heap_of(worker);
+    if (is_interrupted(heap)) {
+        worker->list.top = worker->list.bottom;
+        return false;
+    }
+    if (heap->trace.parallel) {
+        if (md_exchange_is_wanting(&heap->exchange))
+            md_exchange_offer(&heap->exchange, &worker->list);
+    } else if (heap->trace_width > 1 && worker->counts.objects >= heap->call_helpers_at &&
+               worker->list.top - worker->list.bottom >= 2) {
+        call_helpers(heap);
+    }
+    return true;
+}
+
+md_entry *md_closure_make_room(struct md_worker *worker, md_entry *top)
+{
+    worker->list.top = top;
+    md_worklist_make_room(&worker->list,
+                          worker->trace->context->options.trace_order == MD_BREADTH_FIRST);
+    return worker->list.top;
+}
+
+void md_closure_run(struct midden_heap *heap, unsigned width)
+{
+    size_t threshold = heap->context.options.parallel_threshold;
+    heap->trace_width = width;
+    heap->call_helpers_at = heap->workers[0].counts.objects + threshold;
+    if (width > 1 && threshold == 0)
+        call_helpers(heap);
+    work(heap, &heap->workers[0]);
+    if (heap->trace.parallel) {
+        md_workers_close(&heap->helpers);
+        heap->trace.parallel = false;
+    }
+}
+
+void md_batch_decode(const struct midden_heap *heap, struct md_batch *batch)
+{
+    heap->ops.decode(batch->values, batch->objects, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!midden_heap_contains(heap, batch->objects[i]))
+            batch->objects[i] = NULL;
+}
+
+void md_batch_load(const struct midden_heap *heap, struct md_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        batch->values[i] = *batch->slots[i];
+    md_batch_decode(heap, batch);
+}
+
+bool md_batch_take(const struct midden_heap *heap, struct md_batch *batch, struct md_word_set *set)
+{
+    batch->count = md_word_set_take(set, batch->values, MD_BATCH_SLOTS);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->slots[i] = (md_slot)batch->values[i];
+    md_batch_load(heap, batch);
+    return batch->count > 0;
+}
+
+void md_batch_store(const struct midden_heap *heap, struct md_batch *batch)
+{
+    if (!heap->context.traits.moves)
+        return;
+    heap->ops.encode(batch->values, batch->objects, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->objects[i] && *batch->slots[i] != batch->values[i])
+            *batch->slots[i] = batch->values[i];
+}

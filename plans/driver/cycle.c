@@ -1,0 +1,226 @@
+/* One collection, as a list of phases. */
+#include "closure.h"
+#include "collect.h"
+#include "verify.h"
+
+/* Below this, waking the helpers takes longer than the sweep. */
+#define PARALLEL_SWEEP_BLOCKS 2048
+
+static void retire_mutators(struct midden_heap *heap)
+{
+    MD_FOR_EACH_MUTATOR (mutator, heap)
+        md_mutator_retire(mutator);
+}
+
+static void set_marking(struct midden_heap *heap, bool marking)
+{
+    heap->context.marking = marking;
+    MD_FOR_EACH_MUTATOR (mutator, heap)
+        mutator->fast_path.marking = marking;
+}
+
+static void prepare(struct midden_heap *heap)
+{
+    struct md_collection *collection = &heap->cycle.collection;
+    if (collection->kind != MD_YOUNG)
+        md_word_set_clear(&heap->logged);
+    heap->ops.prepare(heap->plan, collection);
+    md_large_prepare(&heap->large, collection);
+    md_marksweep_prepare(&heap->non_moving, collection);
+    for (unsigned i = 0; i < heap->helpers.count; i++)
+        md_worker_begin(&heap->workers[i]);
+}
+
+static void trace_roots(struct midden_heap *heap)
+{
+    size_t count;
+    md_ref *immortals = md_immortal_prepare(&heap->immortal, &heap->cycle.collection, &count);
+    md_roots_trace(heap);
+    md_finalizers_trace_queue(heap);
+    heap->ops.scan_objects(&heap->workers[0], immortals, count);
+}
+
+static void trace_all(struct midden_heap *heap)
+{
+    md_closure_run(heap, heap->helpers.count);
+    md_ephemerons_trace(heap);
+    md_weak_sweep(heap);
+    if (md_finalizers_revive(heap)) {
+        md_closure_run(heap, heap->helpers.count);
+        md_ephemerons_trace(heap);
+        md_weak_sweep(heap);
+    }
+    md_ephemerons_sweep(heap);
+    md_hashes_sweep(heap);
+}
+
+static void gather_counts(struct midden_heap *heap)
+{
+    struct md_work_counts *total = &heap->cycle.counts;
+    for (unsigned i = 0; i < heap->helpers.count; i++) {
+        struct md_worker *worker = &heap->workers[i];
+        md_worker_end(worker);
+        total->objects += worker->counts.objects;
+        total->bytes += worker->counts.bytes;
+        total->copied_bytes += worker->counts.copied_bytes;
+        total->remembered += worker->counts.remembered;
+    }
+}
+
+static void release(struct midden_heap *heap)
+{
+    struct md_collection *collection = &heap->cycle.collection;
+    gather_counts(heap);
+    heap->ops.release(heap->plan, collection);
+    md_space_release(&heap->large, collection);
+    md_marksweep_release(&heap->non_moving, collection);
+}
+
+void md_cycle_help_sweep(struct midden_heap *heap)
+{
+    MD_FOR_EACH_SPACE (space, &heap->context) {
+        uintptr_t first;
+        for (uint64_t group; (group = md_block_set_take_group(&space->unswept, &first));)
+            for (; group; group &= group - 1)
+                space->policy->sweep(space, first + md_lowest_bit(group) * MD_BLOCK_BYTES);
+    }
+}
+
+static void sweep_job(void *heap, unsigned worker)
+{
+    (void)worker;
+    md_cycle_help_sweep(heap);
+}
+
+void md_cycle_sweep(struct midden_heap *heap, unsigned width)
+{
+    size_t blocks = 0;
+    MD_FOR_EACH_SPACE (space, &heap->context)
+        blocks += md_block_set_count(&space->unswept);
+    bool is_long = blocks >= PARALLEL_SWEEP_BLOCKS || heap->context.options.parallel_threshold == 0;
+    md_workers_run(&heap->helpers, is_long ? width : 1, sweep_job, heap);
+}
+
+void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
+{
+    size_t allocated_bytes = md_load(&heap->allocated_bytes);
+    struct md_outlook outlook = {
+        .options = &heap->context.options,
+        .last_kind = last_kind,
+        .clean_bytes = md_pool_usage(&heap->context.pool).free_bytes,
+        .raced_bytes = md_less(allocated_bytes, heap->cycle.allocated_bytes),
+        .outrun = heap->cycle.cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE,
+    };
+    MD_FOR_EACH_SPACE (space, &heap->context)
+        outlook.reusable_bytes += md_load(&space->reusable_bytes);
+    struct md_schedule next = heap->ops.next(heap->plan, &outlook);
+    heap->next_kind = next.kind;
+    md_store(&heap->due_bytes,
+             allocated_bytes + md_min(md_max(next.after_bytes, MD_BLOCK_BYTES), SIZE_MAX / 2));
+}
+
+static void add_to_totals(struct midden_heap *heap)
+{
+    const struct md_cycle *cycle = &heap->cycle;
+    struct midden_stats *stats = &heap->stats;
+    bool young = cycle->collection.kind == MD_YOUNG;
+    pthread_mutex_lock(&heap->lock);
+    stats->collections++;
+    stats->young_collections += young;
+    stats->defrag_collections += cycle->collection.defragments;
+    stats->concurrent_collections += cycle->collection.kind == MD_CONCURRENT;
+    stats->concurrent_failures += cycle->cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE;
+    stats->marked_objects += cycle->counts.objects;
+    stats->marked_bytes += cycle->counts.bytes;
+    stats->copied_bytes += cycle->counts.copied_bytes + cycle->collection.slid_bytes;
+    stats->promoted_bytes += young ? cycle->counts.bytes : 0;
+    stats->remembered += young ? cycle->counts.remembered : 0;
+    stats->ephemeron_visits = heap->ephemerons.visits;
+    pthread_mutex_unlock(&heap->lock);
+}
+
+void md_cycle_end(struct midden_heap *heap)
+{
+    MD_FOR_EACH_SPACE (space, &heap->context)
+        if (space->policy->finish_sweep)
+            space->policy->finish_sweep(space);
+    if (heap->cycle.collection.kind != MD_YOUNG)
+        md_sizer_resize(heap);
+    md_schedule_next(heap, heap->cycle.collection.kind);
+    add_to_totals(heap);
+}
+
+static enum midden_type pause_type(const struct md_cycle *cycle)
+{
+    if (cycle->collection.kind == MD_CONCURRENT)
+        return MIDDEN_TYPE_INITIAL_MARK;
+    if (cycle->collection.kind == MD_YOUNG)
+        return MIDDEN_TYPE_YOUNG;
+    if (cycle->cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE)
+        return MIDDEN_TYPE_CONCURRENT_MODE_FAILURE;
+    if (cycle->collection.defragments)
+        return MIDDEN_TYPE_DEFRAGMENTING;
+    return cycle->cause == MIDDEN_CAUSE_EXPLICIT ? MIDDEN_TYPE_EXPLICIT : MIDDEN_TYPE_FULL;
+}
+
+void md_cycle_run(struct midden_heap *heap, struct md_collection collection,
+                  enum midden_cause cause)
+{
+    struct md_cycle *cycle = &heap->cycle;
+    struct md_span pause;
+    cycle->collection = collection;
+    cycle->cause = cause;
+    cycle->counts = (struct md_work_counts){0};
+    md_span_begin(heap, &pause, pause_type(cycle), cause);
+    retire_mutators(heap);
+    cycle->start_ns = pause.shown.start_ns;
+    if (cause != MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE)
+        cycle->allocated_bytes = md_load(&heap->allocated_bytes);
+    md_verify_before(heap);
+    prepare(heap);
+    trace_roots(heap);
+    if (collection.kind == MD_CONCURRENT) {
+        set_marking(heap, true);
+        md_store(&heap->due_bytes, SIZE_MAX);
+        if (md_concurrent_reserve_thread(heap)) {
+            md_span_end(heap, &pause);
+            md_concurrent_start(heap);
+            return;
+        }
+        /* With no thread to be had, the cycle is finished here. */
+        set_marking(heap, false);
+        cycle->collection.kind = MD_FULL;
+    }
+    trace_all(heap);
+    release(heap);
+    md_cycle_sweep(heap, heap->helpers.count);
+    md_verify_after(heap);
+    md_cycle_end(heap);
+    pause.shown.type = pause_type(cycle);
+    md_span_end(heap, &pause);
+}
+
+static void end_marking(struct midden_heap *heap)
+{
+    retire_mutators(heap);
+    MD_FOR_EACH_MUTATOR (mutator, heap)
+        md_snapshot_flush(heap, &mutator->snapshot);
+    set_marking(heap, false);
+}
+
+void md_cycle_finish_trace(struct midden_heap *heap)
+{
+    end_marking(heap);
+    trace_all(heap);
+    md_verify_after(heap);
+    release(heap);
+}
+
+void md_cycle_discard_trace(struct midden_heap *heap)
+{
+    end_marking(heap);
+    md_word_set_clear(&heap->logged);
+    md_word_set_clear(&heap->trace.spilled);
+    md_word_set_clear(&heap->trace.weak);
+    md_word_set_clear(&heap->trace.ephemerons);
+}

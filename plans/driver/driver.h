@@ -1,0 +1,58 @@
+/* Where the driver, which is compiled once, meets a plan that is compiled with its binding.
+ * Calls cross it by the phase or the batch, never by the object. */
+#ifndef MD_DRIVER_H
+#define MD_DRIVER_H
+
+#include "../../policies/worker.h"
+#include "schedule.h"
+
+enum md_strength { MD_STRONG, MD_WEAK };
+
+struct md_slot_reporter {
+    void (*report)(struct md_slot_reporter *reporter, md_slot slot, enum md_strength strength);
+};
+
+struct md_plan_ops {
+    struct md_traits traits;
+    size_t plan_bytes;
+    uintptr_t cleared_value;
+
+    /* What the plan's file defines. */
+    struct md_space *(*init)(void *plan, struct md_context *context);
+    size_t (*reserve_bytes)(void *plan);
+    struct md_schedule (*next)(void *plan, const struct md_outlook *outlook);
+    void (*prepare)(void *plan, struct md_collection *collection);
+    void (*release)(void *plan, struct md_collection *collection);
+
+    /* Follows the slots on the worker's list until it is empty. */
+    void (*drain)(void *plan, struct md_worker *worker);
+    /* Traces objects, and replaces them with their new addresses. NULLs are skipped. */
+    void (*trace_objects)(void *plan, struct md_worker *worker, md_ref *objects, size_t count);
+    /* Lists the slots of objects that are live already. */
+    void (*scan_objects)(struct md_worker *worker, const md_ref *objects, size_t count);
+    void (*report_slots)(md_ref object, struct md_slot_reporter *reporter);
+
+    /* The addresses that values refer to, and back. */
+    void (*decode)(const uintptr_t *values, md_ref *objects, size_t count);
+    void (*encode)(uintptr_t *values, const md_ref *objects, size_t count);
+
+    /* For a plan that moves objects after the trace; see md_relocate_references(). */
+    void (*relocate_objects)(void *plan, struct md_worker *worker, md_ref *objects, size_t count);
+    void (*relocate_block)(void *plan, struct md_worker *worker, uintptr_t block);
+};
+
+struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
+                                   const struct midden_options *options,
+                                   struct midden_error *error);
+
+/* The drain calls this now and then, to share its work. False if it should drop it and return. */
+bool md_closure_poll(struct md_worker *worker);
+
+/* Makes room on a full worklist whose top is `top`, and returns the new top. */
+md_entry *md_closure_make_room(struct md_worker *worker, md_entry *top);
+
+/* For plan_release(): passes every root, and every slot of a live object, through the plan's
+ * plan_relocate(). False, with nothing changed, if there is no memory to list the roots. */
+bool md_relocate_references(struct md_collection *collection);
+
+#endif

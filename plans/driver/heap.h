@@ -1,0 +1,150 @@
+/* A heap and a mutator, as the driver's files see them. */
+#ifndef MD_HEAP_H
+#define MD_HEAP_H
+
+#include "../../policies/immortal.h"
+#include "../../policies/large.h"
+#include "../../policies/marksweep.h"
+#include "../../utility/events.h"
+#include "../../utility/safepoint.h"
+#include "../../utility/workers.h"
+#include "concurrent.h"
+#include "driver.h"
+#include "registry.h"
+#include "roots.h"
+#include "sizing.h"
+#include "weak.h"
+
+#include <midden/heap.h>
+
+/* Which space serves an allocation. Each plan has its own default one, and shares the rest. */
+enum md_allocator_kind {
+    MD_DEFAULT,
+    MD_LARGE,
+    MD_NON_MOVING,
+    MD_IMMORTAL,
+    MD_ALLOCATOR_KINDS,
+};
+
+struct md_mutator {
+    struct midden_mutator fast_path;
+    struct midden_heap *heap;
+    struct md_thread thread;
+    midden_roots_fn roots;
+    void *roots_data;
+    struct md_allocator allocators[MD_ALLOCATOR_KINDS];
+    size_t reported_bytes; /* how much of its allocation the heap's total includes */
+    struct md_snapshot_buffer snapshot;
+};
+
+/* The collection that is under way. It belongs to whoever has stopped the world, and between
+ * the pauses of a concurrent cycle to the background thread. */
+struct md_cycle {
+    struct md_collection collection;
+    enum midden_cause cause;
+    uint64_t request_ns;    /* when the world was asked to stop for the coming pause */
+    size_t allocated_bytes; /* the heap's total when it began */
+    struct md_work_counts counts;
+    uint64_t start_ns;
+    uint64_t shape; /* the verifier's digest of the graph when it began */
+};
+
+struct midden_heap {
+    struct md_context context;
+    struct md_plan_ops ops;
+    void *plan;
+    struct md_mapper mapper;
+    struct md_topology topology;
+    struct md_events events;
+    struct md_world world;
+
+    struct md_space *spaces[MD_ALLOCATOR_KINDS];
+    struct md_space large;
+    struct md_marksweep_space non_moving;
+    struct md_immortal_space immortal;
+
+    struct md_roots roots;
+    struct md_registries registries;
+    struct md_word_set logged; /* by the barrier: old fields or objects, or snapshot objects */
+
+    struct md_cycle cycle;
+    struct md_trace trace;
+    struct md_ephemerons ephemerons;
+    struct md_workers helpers;
+    struct md_worker *workers;
+    struct md_exchange exchange;
+    unsigned trace_width;   /* how many workers the running closure may use */
+    size_t call_helpers_at; /* the count of objects at which it calls them */
+    struct md_concurrent concurrent;
+
+    struct md_sizer sizer;
+    enum md_kind next_kind;
+    uint64_t stress_count;
+    /* Totals of allocation: so far, and at which the next collections are due. All atomic. */
+    size_t allocated_bytes, due_bytes, stress_due_bytes;
+
+    pthread_mutex_t lock; /* for what follows */
+    struct midden_stats stats;
+    midden_out_of_memory_fn on_out_of_memory;
+    void *out_of_memory_data;
+    midden_verify_failure_fn on_verify_failure;
+    void *verify_failure_data;
+};
+
+MD_INLINE struct md_mutator *md_mutator_of(const struct midden_mutator *fast_path)
+{
+    return md_container_of(fast_path, struct md_mutator, fast_path);
+}
+
+MD_INLINE struct midden_heap *md_heap_of(const struct midden_mutator *fast_path)
+{
+    return md_mutator_of(fast_path)->heap;
+}
+
+MD_INLINE struct md_mutator *md_mutator_of_thread(struct md_thread *thread)
+{
+    return thread ? md_container_of(thread, struct md_mutator, thread) : NULL;
+}
+
+/* With the world stopped, or under its lock. */
+#define MD_FOR_EACH_MUTATOR(mutator, heap)                                                         \
+    for (struct md_mutator * (mutator) = md_mutator_of_thread((heap)->world.first); (mutator);     \
+         (mutator) = md_mutator_of_thread((mutator)->thread.next))
+
+MD_INLINE struct md_metadata *md_heap_metadata(struct midden_heap *heap)
+{
+    return &heap->context.pool.metadata;
+}
+
+MD_INLINE uintptr_t md_heap_table(const struct midden_heap *heap, enum md_table table)
+{
+    return heap->context.pool.metadata.origins[table];
+}
+
+MD_INLINE bool md_can_collect(const struct midden_heap *heap)
+{
+    return heap->context.traits.collects && md_load(&heap->context.pool.overdrafts) == 0;
+}
+
+/* Where an object is, if the trace has reached it so far, or else NULL. With no worker running. */
+MD_INLINE md_ref md_survivor(const struct midden_heap *heap, md_ref object)
+{
+    const struct md_traits *traits = &heap->context.traits;
+    unsigned tag = md_block_tag(&heap->context.pool.metadata, (uintptr_t)object);
+    if ((tag & MD_TAG_SETTLED) || md_table_test(md_heap_table(heap, MD_TABLE_MARKS), object))
+        return object;
+    if (!(tag & MD_TAG_MOVING))
+        return NULL;
+    uintptr_t header = *(midden_word *)((char *)object + traits->header_offset_bytes);
+    return header % MD_WORD_BYTES == traits->forwarded_tag
+               ? (md_ref)(header - traits->forwarded_tag)
+               : NULL;
+}
+
+/* Gives up the mutator's regions and free lists, and brings the heap's total up to date. */
+void md_mutator_retire(struct md_mutator *mutator);
+
+/* Adds the mutator's allocation to the heap's total, if at least that much is outstanding. */
+void md_mutator_report(struct md_mutator *mutator, size_t least_bytes);
+
+#endif

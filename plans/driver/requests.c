@@ -1,0 +1,207 @@
+/* Turns the reasons for a collection into collections: a trigger, a call, a failed allocation. */
+#include "collect.h"
+
+#include <midden/layout.h>
+
+/* Each pass of compaction frees room for a larger next one, so a few are always enough. */
+#define MAX_COMPACTIONS 8
+
+/* Under stress, a generational plan also gets a full collection this often. */
+#define STRESS_FULL_PERIOD 8
+
+/* A stop that is asked for in a frame of its own would return before the stack is scanned, so
+ * all that a mutator does while it stops the world runs inside one such call. */
+struct stop {
+    struct md_mutator *mutator;
+    void (*run)(struct midden_heap *heap, void *data);
+    void *data;
+};
+
+static bool stop_world(struct md_mutator *mutator)
+{
+    struct midden_heap *heap = mutator->heap;
+    uint64_t request_ns = midden_heap_now_ns(heap);
+    if (!md_world_stop(&heap->world, &mutator->thread))
+        return false;
+    heap->cycle.request_ns = request_ns;
+    return true;
+}
+
+static void *run_stopped(void *data)
+{
+    struct stop *stop = data;
+    struct midden_heap *heap = stop->mutator->heap;
+    if (!stop_world(stop->mutator))
+        return NULL;
+    if (!stop->run)
+        return stop;
+    if (md_can_collect(heap))
+        stop->run(heap, stop->data);
+    md_world_resume(&heap->world, &stop->mutator->thread);
+    return stop;
+}
+
+/* False if another thread's pause came first. */
+static bool with_world_stopped(struct md_mutator *mutator,
+                               void (*run)(struct midden_heap *, void *), void *data)
+{
+    struct stop stop = {mutator, run, data};
+    return md_thread_with_stack(&mutator->thread, run_stopped, &stop) != NULL;
+}
+
+bool md_stop_world(struct md_mutator *mutator) { return with_world_stopped(mutator, NULL, NULL); }
+
+static void collect(struct midden_heap *heap, enum md_kind kind, enum midden_cause cause)
+{
+    if (kind != MD_CONCURRENT)
+        md_concurrent_interrupt(heap);
+    else if (!md_concurrent_is_idle(&heap->concurrent))
+        return;
+    md_cycle_run(heap, (struct md_collection){.kind = kind}, cause);
+}
+
+static void collect_as_scheduled(struct midden_heap *heap, void *data)
+{
+    (void)data;
+    md_concurrent_finish_sweep(heap);
+    if (md_load(&heap->allocated_bytes) >= md_load(&heap->due_bytes))
+        collect(heap, heap->next_kind,
+                heap->next_kind == MD_CONCURRENT ? MIDDEN_CAUSE_PACER
+                                                 : MIDDEN_CAUSE_ALLOCATION_FAILURE);
+}
+
+void md_collect_as_scheduled(struct md_mutator *mutator)
+{
+    if (md_can_collect(mutator->heap))
+        with_world_stopped(mutator, collect_as_scheduled, NULL);
+}
+
+static void postpone_stress(struct midden_heap *heap)
+{
+    md_store(&heap->stress_due_bytes,
+             md_load(&heap->allocated_bytes) + heap->context.options.stress_bytes);
+}
+
+static void collect_for_stress(struct midden_heap *heap, void *data)
+{
+    (void)data;
+    if (md_concurrent_is_idle(&heap->concurrent)) {
+        bool full = ++heap->stress_count % STRESS_FULL_PERIOD == 0;
+        collect(heap, full ? MD_FULL : heap->next_kind, MIDDEN_CAUSE_STRESS);
+    }
+    postpone_stress(heap);
+}
+
+void md_collect_for_stress(struct md_mutator *mutator)
+{
+    struct midden_heap *heap = mutator->heap;
+    if (md_can_collect(heap) && md_concurrent_is_idle(&heap->concurrent))
+        with_world_stopped(mutator, collect_for_stress, NULL);
+    else
+        postpone_stress(heap);
+}
+
+/* After a full collection: defragments while that frees blocks, until `enough` says so. */
+static bool compact(struct midden_heap *heap, enum midden_cause cause, bool (*enough)(void *),
+                    void *data)
+{
+    for (int pass = 0; pass < MAX_COMPACTIONS; pass++) {
+        size_t used_bytes = heap->context.pool.used_bytes;
+        md_cycle_run(
+            heap, (struct md_collection){.kind = MD_FULL, .exhausted = enough, .emergency = true},
+            cause);
+        if (enough && enough(data))
+            return true;
+        if (heap->context.pool.used_bytes >= used_bytes)
+            break;
+    }
+    return false;
+}
+
+struct recovery {
+    struct midden_heap *heap;
+    size_t bytes;
+    bool (*retry)(void *);
+    void *data;
+    enum md_recovery result;
+};
+
+static bool retry_or_grow(void *data)
+{
+    struct recovery *recovery = data;
+    while (!recovery->retry(recovery->data))
+        if (!md_sizer_grow(recovery->heap, recovery->bytes))
+            return false;
+    return true;
+}
+
+/* The retries are made before the world resumes, so no other thread takes what was freed. */
+static void recover(struct midden_heap *heap, void *data)
+{
+    struct recovery *recovery = data;
+    recovery->result = MD_RECOVERED;
+    enum midden_cause cause = md_concurrent_interrupt(heap) ? MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE
+                                                            : MIDDEN_CAUSE_ALLOCATION_FAILURE;
+    if (heap->next_kind == MD_YOUNG) {
+        md_cycle_run(heap, (struct md_collection){.kind = MD_YOUNG, .exhausted = true}, cause);
+        if (recovery->retry(recovery->data))
+            return;
+    }
+    md_cycle_run(heap, (struct md_collection){.kind = MD_FULL, .exhausted = true}, cause);
+    if (!retry_or_grow(recovery) &&
+        !compact(heap, MIDDEN_CAUSE_LAST_RESORT, retry_or_grow, recovery))
+        recovery->result = MD_EXHAUSTED;
+}
+
+enum md_recovery md_collect_until(struct md_mutator *mutator, size_t bytes, bool (*retry)(void *),
+                                  void *data)
+{
+    struct recovery recovery = {mutator->heap, bytes, retry, data, MD_TRY_AGAIN};
+    /* A sweep that ended a moment ago leaves no sign but the memory that it freed. */
+    if (mutator->heap->context.traits.concurrent) {
+        md_concurrent_finish_sweep(mutator->heap);
+        if (retry(data))
+            return MD_RECOVERED;
+    }
+    if (!md_can_collect(mutator->heap))
+        return retry(data) ? MD_RECOVERED : MD_EXHAUSTED;
+    with_world_stopped(mutator, recover, &recovery);
+    return recovery.result;
+}
+
+static void collect_on_request(struct midden_heap *heap, void *data)
+{
+    enum midden_request request = *(enum midden_request *)data;
+    const struct md_traits *traits = &heap->context.traits;
+    enum md_kind kind = MD_FULL;
+    if (request == MIDDEN_COLLECT_YOUNG && traits->generational)
+        kind = MD_YOUNG;
+    if (request == MIDDEN_COLLECT_CONCURRENT && traits->concurrent)
+        kind = MD_CONCURRENT;
+    collect(heap, kind, MIDDEN_CAUSE_EXPLICIT);
+    if (request == MIDDEN_COLLECT_COMPACT)
+        compact(heap, MIDDEN_CAUSE_EXPLICIT, NULL, NULL);
+}
+
+void midden_collect(struct midden_mutator *mutator, enum midden_request request)
+{
+    struct midden_heap *heap = md_heap_of(mutator);
+    while (md_can_collect(heap)) {
+        if (request == MIDDEN_COLLECT_CONCURRENT && !md_concurrent_is_idle(&heap->concurrent))
+            return;
+        if (with_world_stopped(md_mutator_of(mutator), collect_on_request, &request))
+            break;
+    }
+    if (request == MIDDEN_COLLECT_COMPACT)
+        md_pool_return_free_pages(&heap->context.pool);
+}
+
+void midden_collection_disable(struct midden_mutator *mutator)
+{
+    md_pool_allow_overdraft(&md_heap_of(mutator)->context.pool, true);
+}
+
+void midden_collection_enable(struct midden_mutator *mutator)
+{
+    md_pool_allow_overdraft(&md_heap_of(mutator)->context.pool, false);
+}

@@ -1,0 +1,105 @@
+/* The window that a bump allocator lends to its fast path, and spaces of clean blocks. */
+#include "bump.h"
+
+#define MIN_SPARE_BYTES 256
+
+void md_bump_close_window(struct md_allocator *allocator)
+{
+    struct midden_mutator *fast = allocator->fast_path;
+    if (!fast || !fast->limit)
+        return;
+    allocator->handed_bytes -= fast->limit - fast->cursor;
+    allocator->bump.main.cursor = fast->cursor;
+    fast->cursor = fast->limit = 0;
+}
+
+static uintptr_t carve(struct md_allocator *allocator, struct md_region *region, size_t bytes)
+{
+    uintptr_t start = region->cursor;
+    region->cursor += bytes;
+    md_allocator_hand_out(allocator, start, bytes);
+    return start;
+}
+
+static void open_window(struct md_allocator *allocator)
+{
+    const struct md_context *context = allocator->space->context;
+    struct md_region *main = &allocator->bump.main;
+    size_t bytes = md_region_room(main);
+    if (allocator->claimant == MD_FOR_MUTATOR)
+        bytes = md_min(bytes, MD_WINDOW_BYTES);
+    /* Poisoning takes each mark for the start of an object, and below every word gets one. */
+    if (!allocator->fast_path || bytes == 0 || (context->marking && context->pool.poisons))
+        return;
+    uintptr_t start = carve(allocator, main, bytes);
+    if (context->marking)
+        md_table_set_range(md_space_table(allocator->space, MD_TABLE_MARKS), start, bytes, false);
+    allocator->fast_path->cursor = start;
+    allocator->fast_path->limit = start + bytes;
+}
+
+void *md_bump_allocate(struct md_allocator *allocator, size_t bytes, md_refill_fn refill)
+{
+    md_bump_close_window(allocator);
+    struct md_region *region = &allocator->bump.main;
+    if (md_region_room(region) < bytes)
+        region = refill(allocator, bytes);
+    void *object = region ? (void *)carve(allocator, region, bytes) : NULL;
+    open_window(allocator);
+    return object;
+}
+
+static struct md_bump_space *bump_space_of(const struct md_allocator *allocator)
+{
+    return md_container_of(allocator->space, struct md_bump_space, space);
+}
+
+static bool take_spare(struct md_bump_space *bump, struct md_region *region, size_t bytes)
+{
+    if (md_load(&bump->spare_count) == 0)
+        return false;
+    pthread_mutex_lock(&bump->space.lock);
+    size_t index = bump->spare_count;
+    while (index > 0 && md_region_room(&bump->spares[index - 1]) < bytes)
+        index--;
+    if (index > 0) {
+        *region = bump->spares[index - 1];
+        bump->spares[index - 1] = bump->spares[bump->spare_count - 1];
+        md_store(&bump->spare_count, bump->spare_count - 1);
+    }
+    pthread_mutex_unlock(&bump->space.lock);
+    return index > 0;
+}
+
+static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+{
+    struct md_bump_space *bump = bump_space_of(allocator);
+    if (take_spare(bump, &allocator->bump.main, bytes))
+        return &allocator->bump.main;
+    uintptr_t block = md_space_take_block(&bump->space, allocator->claimant);
+    if (!block)
+        return NULL;
+    if (bump->on_new_block)
+        bump->on_new_block(allocator, block);
+    return md_region_reset(&allocator->bump.main, block, MD_BLOCK_BYTES);
+}
+
+void *md_bump_space_allocate(struct md_allocator *allocator, size_t bytes)
+{
+    return md_bump_allocate(allocator, bytes, refill);
+}
+
+void md_bump_space_retire(struct md_allocator *allocator)
+{
+    struct md_bump_space *bump = bump_space_of(allocator);
+    md_bump_close_window(allocator);
+    if (md_region_room(&allocator->bump.main) >= MIN_SPARE_BYTES) {
+        pthread_mutex_lock(&bump->space.lock);
+        if (bump->spare_count < MD_SPARE_REGIONS) {
+            bump->spares[bump->spare_count] = allocator->bump.main;
+            md_store(&bump->spare_count, bump->spare_count + 1);
+        }
+        pthread_mutex_unlock(&bump->space.lock);
+    }
+    md_region_reset(&allocator->bump.main, 0, 0);
+}

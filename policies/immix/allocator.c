@@ -1,0 +1,113 @@
+/* Immix allocation: small objects fill holes in address order, and those of more than a line
+ * that miss the current hole go to an overflow region. Mutators and copying workers share it. */
+#include "../bump.h"
+#include "block.h"
+
+/* Copies, and objects born during concurrent marking, are live without being traced, and lie
+ * end to end. So their lines are marked here, as if they were one object. */
+static void leave_region(struct md_allocator *allocator, struct md_region *region)
+{
+    const struct md_context *context = allocator->space->context;
+    if (region->cursor > region->start &&
+        (allocator->claimant == MD_FOR_COLLECTOR || context->marking))
+        md_lines_mark(md_space_table(allocator->space, MD_TABLE_LINE_MARKS), region->start,
+                      region->cursor - region->start, md_immix_of(allocator->space)->epoch,
+                      context->traits.exact_lines);
+    md_region_reset(region, 0, 0);
+}
+
+static struct md_region *enter_hole(struct md_allocator *allocator, struct md_region *region,
+                                    uintptr_t block, unsigned wanted_lines)
+{
+    unsigned first;
+    md_bits *free_lines = md_immix_free_lines(md_immix_of(allocator->space), block);
+    unsigned lines = md_lines_take_hole(free_lines, wanted_lines, &first);
+    if (lines == 0)
+        return NULL;
+    leave_region(allocator, region);
+    return md_region_reset(region, block + first * MD_LINE_BYTES, lines * MD_LINE_BYTES);
+}
+
+static struct md_region *enter_clean_block(struct md_allocator *allocator, struct md_region *region)
+{
+    uintptr_t block = md_space_take_block(allocator->space, allocator->claimant);
+    if (!block)
+        return NULL;
+    leave_region(allocator, region);
+    return md_region_reset(region, block, MD_BLOCK_BYTES);
+}
+
+static void reuse(struct md_immix_space *immix, uintptr_t block, unsigned lines_left)
+{
+    md_immix_offer(immix, block, lines_left);
+    md_immix_block(immix, block)->state = MD_BLOCK_REUSED;
+    md_block_set_add(&immix->space.touched, block);
+}
+
+static uintptr_t take_recyclable(struct md_immix_space *immix)
+{
+    if (md_load(&immix->space.reusable_bytes) == 0)
+        return 0;
+    pthread_mutex_lock(&immix->space.lock);
+    uintptr_t block = md_block_set_take(&immix->recyclable);
+    if (block)
+        reuse(immix, block, 0);
+    pthread_mutex_unlock(&immix->space.lock);
+    return block;
+}
+
+static struct md_region *refill_main(struct md_allocator *allocator)
+{
+    struct md_region *main = &allocator->bump.main;
+    do {
+        if (allocator->bump.block && enter_hole(allocator, main, allocator->bump.block, 1))
+            return main;
+    } while ((allocator->bump.block = take_recyclable(md_immix_of(allocator->space))));
+    return enter_clean_block(allocator, main);
+}
+
+/* With no clean block left, a hole that fits is better than a collection. The holes that are
+ * passed over stay on offer. */
+static struct md_region *enter_fitting_hole(struct md_allocator *allocator,
+                                            struct md_region *region, size_t bytes)
+{
+    struct md_immix_space *immix = md_immix_of(allocator->space);
+    unsigned lines = (unsigned)(md_round_up(bytes, MD_LINE_BYTES) / MD_LINE_BYTES);
+    if (allocator->bump.block && enter_hole(allocator, region, allocator->bump.block, lines))
+        return region;
+    pthread_mutex_lock(&immix->space.lock);
+    uintptr_t *rover = &immix->hole_rovers[lines], block;
+    *rover = md_max(*rover, immix->recyclable.base);
+    while ((block = md_block_set_next(&immix->recyclable, *rover)) &&
+           !enter_hole(allocator, region, block, lines))
+        *rover = block + MD_BLOCK_BYTES;
+    if (block)
+        reuse(immix, block,
+              md_immix_block(immix, block)->available_lines -
+                  md_region_room(region) / MD_LINE_BYTES);
+    pthread_mutex_unlock(&immix->space.lock);
+    return block ? region : NULL;
+}
+
+static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+{
+    struct md_region *overflow = &allocator->bump.overflow;
+    if (bytes <= MD_LINE_BYTES && refill_main(allocator))
+        return &allocator->bump.main;
+    if (md_region_room(overflow) >= bytes || enter_clean_block(allocator, overflow))
+        return overflow;
+    return enter_fitting_hole(allocator, overflow, bytes);
+}
+
+void *md_immix_allocate(struct md_allocator *allocator, size_t bytes)
+{
+    return md_bump_allocate(allocator, bytes, refill);
+}
+
+void md_immix_retire(struct md_allocator *allocator)
+{
+    md_bump_close_window(allocator);
+    leave_region(allocator, &allocator->bump.main);
+    leave_region(allocator, &allocator->bump.overflow);
+    allocator->bump.block = 0;
+}

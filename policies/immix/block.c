@@ -1,0 +1,58 @@
+/* Sweeps Immix blocks, and keeps the list of those that can be recycled. */
+#include "block.h"
+
+_Static_assert(sizeof(struct md_immix_block) <= MD_DESCRIPTOR_BYTES, "it fits its table");
+
+void md_immix_offer(struct md_immix_space *immix, uintptr_t block, unsigned lines)
+{
+    struct md_immix_block *descriptor = md_immix_block(immix, block);
+    if (lines == descriptor->available_lines)
+        return;
+    md_add(&immix->space.reusable_bytes,
+           ((size_t)lines - descriptor->available_lines) * MD_LINE_BYTES);
+    descriptor->available_lines = (uint16_t)lines;
+    if (lines > 0)
+        md_block_set_add(&immix->recyclable, block);
+    else
+        md_block_set_remove(&immix->recyclable, block);
+}
+
+void md_immix_condemn(struct md_immix_space *immix, uintptr_t block)
+{
+    md_immix_offer(immix, block, 0);
+    md_block_set_tag(md_space_metadata(&immix->space), block,
+                     immix->space.account.tag | MD_TAG_MOVING);
+}
+
+static bool is_recyclable(unsigned free_lines)
+{
+    return 100 * (size_t)free_lines >= MD_BLOCK_LINES;
+}
+
+/* The block is not on offer, so this thread has it to itself. */
+void md_immix_sweep(struct md_space *space, uintptr_t block)
+{
+    struct md_immix_space *immix = md_immix_of(space);
+    const struct md_metadata *metadata = md_space_metadata(space);
+    struct md_line_counts counts =
+        md_lines_sweep(md_metadata_of(metadata, MD_TABLE_LINE_MARKS, block), immix->epoch,
+                       space->context->traits.exact_lines, md_immix_free_lines(immix, block));
+    if (counts.marked == 0) {
+        md_space_give_block(space, block);
+        return;
+    }
+    md_block_set_tag(metadata, block, space->account.tag);
+    md_block_forget_dead(space, block);
+    *md_immix_block(immix, block) = (struct md_immix_block){
+        .state = is_recyclable(counts.free) ? MD_BLOCK_RECYCLABLE : MD_BLOCK_UNAVAILABLE,
+        .marked_lines = (uint16_t)counts.marked,
+        .spills = (uint16_t)counts.spills,
+        .holes = (uint16_t)counts.holes,
+        .free_lines = (uint16_t)counts.free,
+    };
+    if (is_recyclable(counts.free)) {
+        pthread_mutex_lock(&space->lock);
+        md_immix_offer(immix, block, counts.free);
+        pthread_mutex_unlock(&space->lock);
+    }
+}

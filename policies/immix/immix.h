@@ -1,0 +1,34 @@
+/* The Immix space: mark-region over blocks and lines, with opportunistic evacuation.
+ * After Blackburn and McKinley, PLDI 2008. See line.h, block.h, allocator.c and defrag.h. */
+#ifndef MD_IMMIX_H
+#define MD_IMMIX_H
+
+#include "../space.h"
+#include "line.h"
+
+#define MD_IMMIX_MAX_BYTES (MD_BLOCK_BYTES / 2)
+
+struct md_immix_space {
+    struct md_space space;
+    uint8_t epoch;
+    bool defragmented_last;
+    uint64_t defrag_count;
+    struct md_block_set recyclable; /* with holes that no allocator holds; changed under the lock */
+    /* By length in lines: no recyclable block below here has such a hole. Under the lock. */
+    uintptr_t hole_rovers[MD_BLOCK_LINES / 2 + 1];
+};
+
+void md_immix_init(struct md_immix_space *immix, struct md_context *context);
+
+/* The headroom: what is held back so that defragmentation can begin in a full heap. */
+size_t md_immix_reserve_bytes(const struct md_immix_space *immix);
+
+/* In a full collection this may choose to defragment, and the space as the place for copies. */
+void md_immix_prepare(struct md_immix_space *immix, struct md_collection *collection);
+
+/* Evacuates, as far as there is room, the blocks that hold young objects only. */
+void md_immix_evacuate_young(struct md_immix_space *immix, struct md_collection *collection);
+
+void md_immix_release(struct md_immix_space *immix, const struct md_collection *collection);
+
+#endif

@@ -1,0 +1,76 @@
+/* Sweeps a block's line marks into a bit mask, and finds holes in it. */
+#include "line.h"
+
+#include <string.h>
+
+void md_lines_match_portable(const uint8_t *marks, uint8_t epoch, md_bits *mask)
+{
+    memset(mask, 0, MD_LINE_MASK_WORDS * sizeof *mask);
+    for (size_t line = 0; line < MD_BLOCK_LINES; line++)
+        mask[line / 64] |= (uint64_t)(marks[line] == epoch) << (line % 64);
+}
+
+#if defined(__x86_64__) && MIDDEN_BLOCK_BYTES / MIDDEN_LINE_BYTES >= 64
+#include <immintrin.h>
+
+__attribute__((target("avx2"))) static void match_avx2(const uint8_t *marks, uint8_t epoch,
+                                                       md_bits *mask)
+{
+    __m256i wanted = _mm256_set1_epi8((char)epoch);
+    const __m256i *next = (const __m256i *)marks;
+    for (size_t i = 0; i < MD_LINE_MASK_WORDS; i++) {
+        uint32_t low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(next++), wanted));
+        uint32_t high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(next++), wanted));
+        mask[i] = (uint64_t)high << 32 | low;
+    }
+}
+
+void md_lines_match(const uint8_t *marks, uint8_t epoch, md_bits *mask)
+{
+    if (__builtin_cpu_supports("avx2"))
+        match_avx2(marks, epoch, mask);
+    else
+        md_lines_match_portable(marks, epoch, mask);
+}
+#else
+void md_lines_match(const uint8_t *marks, uint8_t epoch, md_bits *mask)
+{
+    md_lines_match_portable(marks, epoch, mask);
+}
+#endif
+
+struct md_line_counts md_lines_sweep(const uint8_t *marks, uint8_t epoch, bool exact,
+                                     md_bits *free_lines)
+{
+    struct md_line_counts counts = {0};
+    uint64_t marked_carry = 0, free_carry = 0; /* the last line of the word before */
+    md_lines_match(marks, epoch, free_lines);
+    for (size_t i = 0; i < MD_LINE_MASK_WORDS; i++) {
+        uint64_t marked = free_lines[i];
+        uint64_t unmarked = ~marked & md_low_bits(MD_BLOCK_LINES);
+        uint64_t spills = unmarked & (marked << 1 | marked_carry);
+        uint64_t unused = exact ? unmarked : unmarked & ~spills;
+        free_lines[i] = unused;
+        counts.marked += md_bit_count(marked);
+        counts.spills += md_bit_count(spills);
+        counts.free += md_bit_count(unused);
+        counts.holes += md_bit_count(unused & ~(unused << 1 | free_carry));
+        marked_carry = marked >> 63;
+        free_carry = unused >> 63;
+    }
+    return counts;
+}
+
+unsigned md_lines_take_hole(md_bits *free_lines, unsigned lines, unsigned *first)
+{
+    for (size_t end = 0; end < MD_BLOCK_LINES;) {
+        size_t start = md_bits_find(free_lines, end, MD_BLOCK_LINES, true);
+        end = md_bits_find(free_lines, start, MD_BLOCK_LINES, false);
+        if (end - start >= lines) {
+            md_bits_fill(free_lines, start, end, false);
+            *first = (unsigned)start;
+            return (unsigned)(end - start);
+        }
+    }
+    return 0;
+}

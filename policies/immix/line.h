@@ -1,0 +1,48 @@
+/* Immix lines: how a trace marks them, and how a sweep turns the marks into a mask of free ones.
+ *
+ * A line's mark is the epoch of the collection that last found it live. Allocators read only the
+ * mask, so a line stays unavailable until the next sweep, whatever the trace is doing. */
+#ifndef MD_IMMIX_LINE_H
+#define MD_IMMIX_LINE_H
+
+#include "../../utility/metadata.h"
+
+#define MD_FIRST_EPOCH 1
+#define MD_LAST_EPOCH 255
+
+/* Exact marking marks every line that an object touches. Conservative marking leaves out the
+ * last, unless it is also the first, and the sweep takes the line after a marked one as used. */
+MD_INLINE void md_lines_mark(uintptr_t table, uintptr_t start, size_t bytes, uint8_t epoch,
+                             bool exact)
+{
+    uint8_t *line = (uint8_t *)(table + start / MD_LINE_BYTES);
+    uint8_t *last = (uint8_t *)(table + (start + bytes - 1) / MD_LINE_BYTES);
+    /* To store only on a change keeps workers from fighting over the cache line. */
+    if (md_load(line) != epoch)
+        md_store(line, epoch);
+    if (md_likely(exact ? line == last : bytes <= MD_LINE_BYTES))
+        return;
+    for (line++; line < last + exact; line++)
+        md_store(line, epoch);
+}
+
+struct md_line_counts {
+    unsigned marked;
+    unsigned spills; /* unmarked lines that directly follow a marked one */
+    unsigned free;
+    unsigned holes; /* runs of free lines */
+};
+
+/* Writes a block's mask of free lines, from its line marks. */
+struct md_line_counts md_lines_sweep(const uint8_t *marks, uint8_t epoch, bool exact,
+                                     md_bits *free_lines);
+
+/* Takes the first hole of at least `lines` out of a mask. Returns its length, or 0. */
+unsigned md_lines_take_hole(md_bits *free_lines, unsigned lines, unsigned *first);
+
+/* Sets bit i of `mask` where marks[i] is `epoch`. md_lines_sweep() uses the second, which runs
+ * the widest vector code that this CPU has. */
+void md_lines_match_portable(const uint8_t *marks, uint8_t epoch, md_bits *mask);
+void md_lines_match(const uint8_t *marks, uint8_t epoch, md_bits *mask);
+
+#endif

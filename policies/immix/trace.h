@@ -1,0 +1,25 @@
+/* The trace of an Immix object. Only an instantiation includes this. */
+#ifndef MD_IMMIX_TRACE_H
+#define MD_IMMIX_TRACE_H
+
+#include "../tracer.h"
+#include "immix.h"
+
+/* Marks the lines of an object that the trace has just reached and left in place. Those of
+ * copies are marked by their allocator, a region at a time. */
+MD_INLINE md_ref md_immix_keep_lines(struct md_tracer *tracer, md_ref object, md_ref traced)
+{
+    if (tracer->reached == object)
+        md_lines_mark(tracer->line_marks, (uintptr_t)object, tracer->reached_bytes,
+                      tracer->line_epoch, MIDDEN_EXACT_LINE_MARKING);
+    return traced;
+}
+
+MD_INLINE md_ref md_immix_trace(struct md_tracer *tracer, md_ref object)
+{
+    if (MIDDEN_PLAN_MOVES && md_is_condemned(tracer, object))
+        return md_immix_keep_lines(tracer, object, md_evacuate(tracer, object));
+    return md_immix_keep_lines(tracer, object, md_mark(tracer, object));
+}
+
+#endif

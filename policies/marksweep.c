@@ -1,0 +1,169 @@
+/* Size classes, free lists and lazy sweeping. */
+#include "marksweep.h"
+
+struct descriptor {
+    uintptr_t next; /* on its class's list of blocks with room */
+    uint32_t free_bytes;
+    uint8_t size_class;
+};
+_Static_assert(sizeof(struct descriptor) <= MD_DESCRIPTOR_BYTES, "a descriptor fits its table");
+
+static struct descriptor *descriptor_of(const struct md_space *space, uintptr_t block)
+{
+    return md_metadata_of(md_space_metadata(space), MD_TABLE_DESCRIPTORS, block);
+}
+
+static struct md_marksweep_space *marksweep_of(struct md_space *space)
+{
+    return md_container_of(space, struct md_marksweep_space, space);
+}
+
+/* The inverse of midden_size_class(). */
+static size_t class_bytes(unsigned size_class)
+{
+    if (size_class < 8)
+        return (size_class + 1) * MD_WORD_BYTES;
+    return (size_t)(size_class % 4 + 5) << (size_class / 4 + 2);
+}
+
+size_t md_marksweep_cell_bytes(const struct md_space *space, uintptr_t block)
+{
+    return class_bytes(descriptor_of(space, block)->size_class);
+}
+
+size_t md_marksweep_aligned_bytes(size_t bytes, size_t alignment_bytes)
+{
+    for (; bytes <= MD_MARKSWEEP_MAX_BYTES; bytes++) {
+        bytes = class_bytes(midden_size_class(bytes));
+        if (bytes % alignment_bytes == 0)
+            return bytes;
+    }
+    return 0;
+}
+
+static uintptr_t take_block(struct md_space *space, unsigned size_class)
+{
+    uintptr_t *list = &marksweep_of(space)->available[size_class];
+    pthread_mutex_lock(&space->lock);
+    uintptr_t block = *list;
+    if (block)
+        *list = descriptor_of(space, block)->next;
+    pthread_mutex_unlock(&space->lock);
+    if (block) {
+        md_add(&space->reusable_bytes, -(size_t)descriptor_of(space, block)->free_bytes);
+        md_block_set_add(&space->touched, block);
+    } else if ((block = md_space_take_block(space, MD_FOR_MUTATOR))) {
+        descriptor_of(space, block)->size_class = (uint8_t)size_class;
+    }
+    return block;
+}
+
+/* Goes on through the allocator's block until it has linked `wanted_bytes` of free cells, or
+ * the block ends. Each run of them is found, and zeroed, in one step. */
+static void *link_free_cells(struct md_allocator *allocator, unsigned size_class,
+                             size_t wanted_bytes)
+{
+    size_t cell_bytes = class_bytes(size_class);
+    uintptr_t marks = md_space_table(allocator->space, MD_TABLE_MARKS);
+    uintptr_t cell = allocator->next_cell[size_class];
+    uintptr_t last = md_round_down(cell, MD_BLOCK_BYTES) + MD_BLOCK_BYTES - cell_bytes;
+    midden_word head = 0, *link = &head;
+    while (wanted_bytes > 0 && cell <= last) {
+        if (md_table_test(marks, (void *)cell)) {
+            cell += cell_bytes;
+            continue;
+        }
+        uintptr_t stop =
+            md_table_find(marks, cell, md_min(cell + wanted_bytes, last + MD_WORD_BYTES), true);
+        size_t run_bytes = cell_bytes;
+        while (cell + run_bytes < stop)
+            run_bytes += cell_bytes;
+        md_allocator_hand_out(allocator, cell, run_bytes);
+        wanted_bytes = md_less(wanted_bytes, run_bytes);
+        for (uintptr_t end = cell + run_bytes; cell < end; cell += cell_bytes) {
+            *link = cell;
+            link = (midden_word *)cell;
+        }
+    }
+    allocator->next_cell[size_class] = cell <= last ? cell : 0;
+    return (void *)head;
+}
+
+static void *allocate(struct md_allocator *allocator, size_t bytes)
+{
+    unsigned size_class = midden_size_class(bytes);
+    struct midden_mutator *fast = allocator->fast_path;
+    midden_word *cell = fast ? fast->free_cells[size_class] : NULL;
+    while (!cell) {
+        uintptr_t *next = &allocator->next_cell[size_class];
+        if (!*next && !(*next = take_block(allocator->space, size_class)))
+            return NULL;
+        cell = link_free_cells(allocator, size_class, fast ? MD_WINDOW_BYTES : MD_WORD_BYTES);
+    }
+    if (fast)
+        fast->free_cells[size_class] = (void *)*cell;
+    *cell = 0;
+    return cell;
+}
+
+static void retire(struct md_allocator *allocator)
+{
+    struct midden_mutator *fast = allocator->fast_path;
+    for (unsigned size_class = 0; size_class < MIDDEN_SIZE_CLASSES; size_class++) {
+        allocator->next_cell[size_class] = 0;
+        if (!fast)
+            continue;
+        for (midden_word *cell = fast->free_cells[size_class]; cell; cell = (midden_word *)*cell)
+            allocator->handed_bytes -= class_bytes(size_class);
+        fast->free_cells[size_class] = NULL;
+    }
+}
+
+static void sweep(struct md_space *space, uintptr_t block)
+{
+    size_t live_cells = md_block_mark_count(space, block);
+    if (live_cells == 0) {
+        md_space_give_block(space, block);
+        return;
+    }
+    md_block_forget_dead(space, block);
+    struct descriptor *descriptor = descriptor_of(space, block);
+    size_t cell_bytes = class_bytes(descriptor->size_class);
+    descriptor->free_bytes = (uint32_t)((MD_BLOCK_BYTES / cell_bytes - live_cells) * cell_bytes);
+    if (descriptor->free_bytes == 0)
+        return;
+    md_add(&space->reusable_bytes, descriptor->free_bytes);
+    uintptr_t *list = &marksweep_of(space)->available[descriptor->size_class];
+    pthread_mutex_lock(&space->lock);
+    descriptor->next = *list;
+    *list = block;
+    pthread_mutex_unlock(&space->lock);
+}
+
+static const struct md_policy policy = {.allocate = allocate, .retire = retire, .sweep = sweep};
+
+void md_marksweep_init(struct md_marksweep_space *marksweep, struct md_context *context,
+                       const char *name)
+{
+    md_space_init(&marksweep->space, context, name, &policy);
+    md_metadata_need(&context->pool.metadata, MD_TABLE_MARKS);
+    md_metadata_need(&context->pool.metadata, MD_TABLE_DESCRIPTORS);
+}
+
+void md_marksweep_prepare(struct md_marksweep_space *marksweep,
+                          const struct md_collection *collection)
+{
+    md_space_prepare(&marksweep->space, collection);
+    if (collection->kind == MD_YOUNG)
+        return;
+    /* Without its marks, a block cannot be swept. */
+    for (unsigned size_class = 0; size_class < MIDDEN_SIZE_CLASSES; size_class++)
+        marksweep->available[size_class] = 0;
+    marksweep->space.reusable_bytes = 0;
+}
+
+void md_marksweep_release(struct md_marksweep_space *marksweep,
+                          const struct md_collection *collection)
+{
+    md_space_release(&marksweep->space, collection);
+}

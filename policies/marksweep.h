@@ -1,0 +1,30 @@
+/* Segregated-fit mark-sweep: each block holds cells of one size class.
+ *
+ * The sweep proper is lazy. A collection only frees empty blocks and lists those with room; an
+ * allocator turns a block's unmarked cells into a free list as it needs them. */
+#ifndef MD_MARKSWEEP_H
+#define MD_MARKSWEEP_H
+
+#include "space.h"
+
+#define MD_MARKSWEEP_MAX_BYTES (MD_BLOCK_BYTES / 4)
+
+struct md_marksweep_space {
+    struct md_space space;
+    uintptr_t available[MIDDEN_SIZE_CLASSES]; /* lists of blocks with room, under the lock */
+};
+
+void md_marksweep_init(struct md_marksweep_space *marksweep, struct md_context *context,
+                       const char *name);
+void md_marksweep_prepare(struct md_marksweep_space *marksweep,
+                          const struct md_collection *collection);
+void md_marksweep_release(struct md_marksweep_space *marksweep,
+                          const struct md_collection *collection);
+
+/* The least cell size from `bytes` up whose cells all have that alignment, or 0 if none has. */
+size_t md_marksweep_aligned_bytes(size_t bytes, size_t alignment_bytes);
+
+/* The size of the cells of one of the space's blocks. */
+size_t md_marksweep_cell_bytes(const struct md_space *space, uintptr_t block);
+
+#endif

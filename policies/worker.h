@@ -1,0 +1,41 @@
+/* One worker's part in a trace, as it rests between calls to the hot loop. */
+#ifndef MD_WORKER_H
+#define MD_WORKER_H
+
+#include "../utility/worklist.h"
+#include "space.h"
+
+/* What the workers of a trace share. It is fixed while any but the first is running. */
+struct md_trace {
+    struct md_context *context;
+    const struct md_collection *collection;
+    struct md_word_set spilled, weak, ephemerons;
+    bool parallel; /* helpers may be running, so marks and claims must be atomic */
+    bool holding;  /* nothing may move: the roots in hand are ambiguous */
+    /* While ephemerons wait for their keys, this is told of each object that is reached. */
+    void (*watch)(struct md_trace *trace, md_ref object);
+};
+
+struct md_work_counts {
+    size_t objects, bytes, copied_bytes, remembered;
+};
+
+struct md_worker {
+    struct md_trace *trace;
+    struct md_worklist list;
+    struct md_work_counts counts;
+    struct midden_mutator copy_window; /* the fast path of the allocator below */
+    struct md_allocator copier;
+    size_t copy_attempts;
+    size_t failed_bytes; /* the least size for which there was no room in this collection */
+    uint64_t busy_ns;
+} __attribute__((aligned(128)));
+
+/* Readies the worker for a collection, and afterwards gives up what it holds. */
+void md_worker_begin(struct md_worker *worker);
+void md_worker_end(struct md_worker *worker);
+
+/* The slow path of copying: room for an object, or NULL if it must stay. */
+void *md_worker_allocate(struct md_worker *worker, size_t bytes);
+
+#endif

@@ -1,0 +1,166 @@
+/* The operating system layer, for Linux. */
+#include "os.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+struct mapping {
+    void *start;
+    size_t bytes;
+};
+
+void *md_map(struct md_mapper *mapper, size_t bytes, size_t alignment_bytes)
+{
+    if (mapper->failure)
+        return NULL;
+    struct mapping mapping = {MAP_FAILED, bytes + alignment_bytes};
+    errno = ENOMEM;
+    if (mapper->mappings.count + 1 != mapper->fail_at &&
+        md_vector_reserve(&mapper->mappings, mapper->mappings.count + 1, sizeof mapping))
+        mapping.start = mmap(NULL, mapping.bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping.start == MAP_FAILED) {
+        mapper->failure = errno;
+        mapper->failed_bytes = mapping.bytes;
+        return NULL;
+    }
+    md_vector_push(&mapper->mappings, &mapping, sizeof mapping);
+    /* Where huge pages are always on, they would make sparse tables dense. */
+    (void)madvise(mapping.start, mapping.bytes, MADV_NOHUGEPAGE);
+    return (void *)md_round_up((uintptr_t)mapping.start, md_max(alignment_bytes, 1));
+}
+
+void md_unmap_all(struct md_mapper *mapper)
+{
+    struct mapping *mappings = mapper->mappings.items;
+    for (size_t i = 0; i < mapper->mappings.count; i++)
+        (void)munmap(mappings[i].start, mappings[i].bytes);
+    md_vector_free(&mapper->mappings);
+}
+
+void md_advise_huge_pages(void *mapping, size_t bytes, bool wanted)
+{
+    if (mapping && wanted && bytes > MD_HUGE_PAGE_BYTES)
+        (void)madvise((char *)mapping + MD_HUGE_PAGE_BYTES, bytes - MD_HUGE_PAGE_BYTES,
+                      MADV_HUGEPAGE);
+}
+
+bool md_huge_pages_available(void)
+{
+    char modes[64];
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
+    if (!file)
+        return false;
+    bool available = fgets(modes, sizeof modes, file) && !strstr(modes, "[never]");
+    (void)fclose(file);
+    return available;
+}
+
+bool md_decommit(uintptr_t start, size_t bytes)
+{
+    return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
+}
+
+size_t md_system_page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+
+size_t md_address_space_limit_bytes(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return SIZE_MAX;
+    return limit.rlim_cur;
+}
+
+static uint64_t read_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    (void)clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t md_clock_ns(void) { return read_clock_ns(CLOCK_MONOTONIC); }
+uint64_t md_thread_cpu_ns(void) { return read_clock_ns(CLOCK_THREAD_CPUTIME_ID); }
+
+bool md_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data)
+{
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    bool started = pthread_create(thread, NULL, run, data) == 0;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    if (started)
+        (void)pthread_setname_np(*thread, name);
+    return started;
+}
+
+uintptr_t md_stack_base(void)
+{
+    pthread_attr_t attributes;
+    void *lowest = NULL;
+    size_t bytes = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return 0;
+    (void)pthread_attr_getstack(&attributes, &lowest, &bytes);
+    pthread_attr_destroy(&attributes);
+    return (uintptr_t)lowest + bytes;
+}
+
+unsigned md_spin(unsigned spins)
+{
+    if (spins >= 64)
+        sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+    return spins + 1;
+}
+
+extern void asan_poison(const volatile void *, size_t) __asm__("__asan_poison_memory_region")
+    __attribute__((weak));
+extern void asan_unpoison(const volatile void *, size_t) __asm__("__asan_unpoison_memory_region")
+    __attribute__((weak));
+extern int asan_is_poisoned(const volatile void *) __asm__("__asan_address_is_poisoned")
+    __attribute__((weak));
+extern void *asan_fake_stack(void) __asm__("__asan_get_current_fake_stack") __attribute__((weak));
+extern void *asan_fake_frame(void *, void *, void **,
+                             void **) __asm__("__asan_addr_is_in_fake_stack") __attribute__((weak));
+
+bool md_asan_present(void) { return asan_poison != NULL; }
+
+void md_asan_poison(uintptr_t start, size_t bytes)
+{
+    if (asan_poison)
+        asan_poison((void *)start, bytes);
+}
+
+void md_asan_unpoison(uintptr_t start, size_t bytes)
+{
+    if (asan_unpoison)
+        asan_unpoison((void *)start, bytes);
+}
+
+bool md_asan_is_poisoned(const void *address)
+{
+    return asan_is_poisoned && asan_is_poisoned(address);
+}
+
+void *md_asan_fake_stack(void) { return asan_fake_stack ? asan_fake_stack() : NULL; }
+
+bool md_asan_fake_frame(void *fake_stack, uintptr_t address, uintptr_t *start, uintptr_t *end)
+{
+    void *first, *last;
+    if (!fake_stack || !asan_fake_frame(fake_stack, (void *)address, &first, &last))
+        return false;
+    *start = (uintptr_t)first;
+    *end = (uintptr_t)last;
+    return true;
+}

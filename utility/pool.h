@@ -1,0 +1,83 @@
+/* The heap's address range and its one budget, from which all spaces take blocks and pages.
+ *
+ * The range is several times the largest heap, so that a large object finds a gap however the
+ * blocks in use are strewn. Free pages are given back as others are touched, which keeps
+ * resident memory near the limit all the same. */
+#ifndef MD_POOL_H
+#define MD_POOL_H
+
+#include "metadata.h"
+
+/* What one space holds. */
+struct md_account {
+    uint8_t tag;
+    size_t held_bytes; /* under the pool's lock */
+};
+
+enum md_claimant {
+    MD_FOR_MUTATOR,   /* must leave the copy reserve */
+    MD_FOR_COLLECTOR, /* may use it */
+};
+
+#define MD_POOL_ROVERS 16
+#define MD_POISON_BYTE 0xdb
+
+struct md_pool {
+    struct md_metadata metadata;
+    size_t (*reserve_bytes)(void *data); /* the plan's; called under the lock */
+    void *reserve_data;
+    bool scribbles; /* freed memory is filled with MD_POISON_BYTE */
+    bool poisons;   /* that, or AddressSanitizer is told of it */
+    size_t max_bytes;
+
+    pthread_mutex_t lock;     /* for all that follows */
+    md_bits *used, *resident; /* a bit per page */
+    size_t limit_bytes, used_bytes, peak_bytes, resident_bytes;
+    size_t extent_bytes;              /* whole chunks; nothing above them has been used */
+    unsigned overdrafts;              /* while not 0, the limit is max_bytes */
+    size_t first_block[2];            /* no free block lies below this page; [1]: no resident one */
+    size_t rovers[2][MD_POOL_ROVERS]; /* where to look for a run, by its logarithm; ditto */
+};
+
+void md_pool_init(struct md_pool *pool, struct md_mapper *mapper, size_t max_bytes, bool huge_pages,
+                  bool scribbles);
+void md_pool_destroy(struct md_pool *pool);
+
+/* These return 0 when the budget has no room. The memory has no metadata, and any contents;
+ * `zeroed` says whether they are known to be zeros. */
+uintptr_t md_pool_take_block(struct md_pool *pool, struct md_account *account,
+                             enum md_claimant claimant);
+uintptr_t md_pool_take_pages(struct md_pool *pool, struct md_account *account, size_t bytes,
+                             bool *zeroed);
+
+/* Takes back blocks, or whole pages. */
+void md_pool_give(struct md_pool *pool, struct md_account *account, uintptr_t start, size_t bytes);
+
+/* Makes dead memory trap, if the pool poisons. */
+void md_pool_poison(const struct md_pool *pool, uintptr_t start, size_t bytes);
+
+/* Clamps the limit to the maximum, and gives free pages beyond it back to the system. */
+void md_pool_set_limit(struct md_pool *pool, size_t limit_bytes);
+void md_pool_allow_overdraft(struct md_pool *pool, bool allowed);
+void md_pool_return_free_pages(struct md_pool *pool);
+
+/* With the world stopped. */
+MD_INLINE bool md_pool_is_in_use(const struct md_pool *pool, uintptr_t address)
+{
+    return md_heap_contains(&pool->metadata, address) &&
+           md_bits_test(pool->used, (address - pool->metadata.base) / MD_PAGE_BYTES);
+}
+
+/* The pool's own bitmaps, over that much of the heap. */
+MD_INLINE size_t md_pool_bitmap_bytes(size_t extent_bytes)
+{
+    return 2 * (extent_bytes / MD_PAGE_BYTES / 8);
+}
+
+struct md_pool_usage {
+    size_t limit_bytes, used_bytes, reserve_bytes, free_bytes, peak_bytes, extent_bytes;
+};
+
+struct md_pool_usage md_pool_usage(struct md_pool *pool);
+
+#endif

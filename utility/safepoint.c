@@ -1,0 +1,157 @@
+/* The handshake that stops the world. */
+#include "safepoint.h"
+
+void md_world_init(struct md_world *world)
+{
+    *world = (struct md_world){0};
+    pthread_mutex_init(&world->lock, NULL);
+    pthread_cond_init(&world->quiet, NULL);
+    pthread_cond_init(&world->resumed, NULL);
+}
+
+void md_world_destroy(struct md_world *world)
+{
+    pthread_cond_destroy(&world->quiet);
+    pthread_cond_destroy(&world->resumed);
+    pthread_mutex_destroy(&world->lock);
+}
+
+void md_world_reset(struct md_world *world, struct md_thread *survivor)
+{
+    md_world_init(world);
+    survivor->running = false;
+    md_world_attach(world, survivor);
+}
+
+static void leave_running(struct md_world *world, struct md_thread *thread)
+{
+    md_require(thread->running, "the mutator is in a blocking region");
+    thread->running = false;
+    if (--world->running == 0)
+        pthread_cond_signal(&world->quiet);
+}
+
+/* A waiter runs after the stop that it waited for even if the next is already asked for, so a
+ * thread that collects back to back starves nobody. */
+static void enter_running(struct md_world *world, struct md_thread *thread)
+{
+    md_require(!thread->running, "the mutator is not in a blocking region");
+    if (world->stopping) {
+        world->waiting++;
+        for (uint64_t seen = world->resumptions; world->resumptions == seen;)
+            pthread_cond_wait(&world->resumed, &world->lock);
+    } else {
+        world->running++;
+    }
+    thread->running = true;
+}
+
+void md_world_attach(struct md_world *world, struct md_thread *thread)
+{
+    pthread_mutex_lock(&world->lock);
+    enter_running(world, thread);
+    md_store(thread->stop, (uint8_t)world->stopping);
+    thread->next = NULL;
+    thread->previous = world->last;
+    *(world->last ? &world->last->next : &world->first) = thread;
+    world->last = thread;
+    pthread_mutex_unlock(&world->lock);
+}
+
+void md_world_detach(struct md_world *world, struct md_thread *thread)
+{
+    pthread_mutex_lock(&world->lock);
+    *(thread->previous ? &thread->previous->next : &world->first) = thread->next;
+    *(thread->next ? &thread->next->previous : &world->last) = thread->previous;
+    leave_running(world, thread);
+    pthread_mutex_unlock(&world->lock);
+}
+
+static MD_NOINLINE void *call_below(struct md_thread *thread, void *(*call)(void *), void *data)
+{
+    thread->stack_top = (uintptr_t)__builtin_frame_address(0);
+    thread->fake_stack = md_asan_fake_stack();
+    return call(data);
+}
+
+MD_NOINLINE void *md_thread_with_stack(struct md_thread *thread, void *(*call)(void *), void *data)
+{
+    __builtin_unwind_init();
+    void *result = call_below(thread, call, data);
+    __asm__ volatile("" ::: "memory"); /* a tail call would pop the registers */
+    return result;
+}
+
+void md_world_block(struct md_world *world, struct md_thread *thread)
+{
+    pthread_mutex_lock(&world->lock);
+    leave_running(world, thread);
+    pthread_mutex_unlock(&world->lock);
+}
+
+void md_world_unblock(struct md_world *world, struct md_thread *thread)
+{
+    pthread_mutex_lock(&world->lock);
+    enter_running(world, thread);
+    pthread_mutex_unlock(&world->lock);
+}
+
+static void set_stopping(struct md_world *world, bool stopping)
+{
+    world->stopping = stopping;
+    for (struct md_thread *thread = world->first; thread; thread = thread->next)
+        md_store(thread->stop, (uint8_t)stopping);
+}
+
+static void stop_all(struct md_world *world)
+{
+    set_stopping(world, true);
+    while (world->running > 0)
+        pthread_cond_wait(&world->quiet, &world->lock);
+}
+
+bool md_world_stop(struct md_world *world, struct md_thread *self)
+{
+    pthread_mutex_lock(&world->lock);
+    bool is_first = !world->stopping;
+    leave_running(world, self);
+    if (is_first)
+        stop_all(world);
+    else
+        enter_running(world, self);
+    pthread_mutex_unlock(&world->lock);
+    return is_first;
+}
+
+bool md_world_stop_from_outside(struct md_world *world, const bool *cancel, uint64_t *request_ns)
+{
+    pthread_mutex_lock(&world->lock);
+    while (world->stopping && !md_load(cancel))
+        pthread_cond_wait(&world->resumed, &world->lock);
+    bool stops = !md_load(cancel);
+    *request_ns = md_clock_ns();
+    if (stops)
+        stop_all(world);
+    pthread_mutex_unlock(&world->lock);
+    return stops;
+}
+
+void md_world_wake(struct md_world *world)
+{
+    pthread_mutex_lock(&world->lock);
+    pthread_cond_broadcast(&world->resumed);
+    pthread_mutex_unlock(&world->lock);
+}
+
+void md_world_resume(struct md_world *world, struct md_thread *self)
+{
+    pthread_mutex_lock(&world->lock);
+    set_stopping(world, false);
+    world->running = world->waiting;
+    world->waiting = 0;
+    world->resumptions++;
+    if (self)
+        enter_running(world, self);
+    pthread_cond_broadcast(&world->resumed);
+    pthread_mutex_unlock(&world->lock);
+}

@@ -1,0 +1,122 @@
+/* Spilling, refilling and sharing of worklists. */
+#include "worklist.h"
+
+#include <string.h>
+
+/* Enough to make a trip to a shared set worth while, and few enough to leave others some. */
+#define REFILL_ENTRIES 512
+
+/* How long an idle worker watches for work before it sleeps. */
+#define IDLE_SPINS 400
+
+void md_worklist_init(struct md_worklist *list, size_t bytes, struct md_word_set *spilled)
+{
+    md_entry *start = md_map(spilled->metadata->mapper, bytes, 0);
+    *list = (struct md_worklist){start, start, start, start ? start + bytes / sizeof *start : NULL,
+                                 spilled};
+}
+
+static size_t length(const struct md_worklist *list) { return (size_t)(list->top - list->bottom); }
+static size_t half(const struct md_worklist *list) { return (size_t)(list->end - list->start) / 2; }
+
+void md_worklist_make_room(struct md_worklist *list, bool breadth_first)
+{
+    while (length(list) > half(list)) {
+        md_entry entry = breadth_first ? *--list->top : *list->bottom++;
+        md_word_set_add_range(list->spilled, md_entry_slot(entry),
+                              md_max(md_entry_count(entry), 1));
+    }
+    size_t count = length(list);
+    memmove(list->start, list->bottom, count * sizeof(md_entry));
+    list->bottom = list->start;
+    list->top = list->start + count;
+}
+
+size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *slots)
+{
+    size_t count = md_word_set_take(slots, list->start, md_min(half(list), REFILL_ENTRIES));
+    list->bottom = list->start;
+    list->top = list->start + count;
+    return count;
+}
+
+void md_exchange_init(struct md_exchange *exchange)
+{
+    pthread_mutex_init(&exchange->lock, NULL);
+    pthread_cond_init(&exchange->changed, NULL);
+}
+
+void md_exchange_destroy(struct md_exchange *exchange)
+{
+    pthread_cond_destroy(&exchange->changed);
+    pthread_mutex_destroy(&exchange->lock);
+}
+
+void md_exchange_open(struct md_exchange *exchange)
+{
+    exchange->busy = 1;
+    exchange->idle = 0;
+    exchange->count = 0;
+    exchange->finished = false;
+}
+
+bool md_exchange_join(struct md_exchange *exchange)
+{
+    pthread_mutex_lock(&exchange->lock);
+    bool joined = !exchange->finished;
+    exchange->busy += joined;
+    pthread_mutex_unlock(&exchange->lock);
+    return joined;
+}
+
+void md_exchange_offer(struct md_exchange *exchange, struct md_worklist *list)
+{
+    if (length(list) < 2 || pthread_mutex_trylock(&exchange->lock) != 0)
+        return;
+    size_t count = md_min(length(list) / 2, MD_EXCHANGE_ENTRIES - exchange->count);
+    memcpy(exchange->entries + exchange->count, list->bottom, count * sizeof(md_entry));
+    list->bottom += count;
+    md_store(&exchange->count, exchange->count + count);
+    bool wake = exchange->sleeping > 0;
+    pthread_mutex_unlock(&exchange->lock);
+    if (wake)
+        pthread_cond_broadcast(&exchange->changed);
+}
+
+static bool has_news(const struct md_exchange *exchange)
+{
+    return md_load(&exchange->count) > 0 || md_load(&exchange->finished);
+}
+
+static void wait_for_news(struct md_exchange *exchange)
+{
+    pthread_mutex_unlock(&exchange->lock);
+    for (unsigned spins = 0; spins < IDLE_SPINS && !has_news(exchange);)
+        spins = md_spin(spins);
+    pthread_mutex_lock(&exchange->lock);
+    exchange->sleeping++;
+    while (!has_news(exchange))
+        pthread_cond_wait(&exchange->changed, &exchange->lock);
+    exchange->sleeping--;
+}
+
+bool md_exchange_wait(struct md_exchange *exchange, struct md_worklist *list)
+{
+    pthread_mutex_lock(&exchange->lock);
+    md_store(&exchange->idle, exchange->idle + 1);
+    if (--exchange->busy == 0 && exchange->count == 0) {
+        md_store(&exchange->finished, true);
+        pthread_cond_broadcast(&exchange->changed);
+    }
+    if (!has_news(exchange))
+        wait_for_news(exchange);
+    size_t count = md_min((exchange->count + exchange->idle - 1) / exchange->idle, half(list));
+    md_store(&exchange->count, exchange->count - count);
+    memcpy(list->start, exchange->entries + exchange->count, count * sizeof(md_entry));
+    list->bottom = list->start;
+    list->top = list->start + count;
+    md_store(&exchange->idle, exchange->idle - 1);
+    exchange->busy += count > 0;
+    pthread_mutex_unlock(&exchange->lock);
+    return count > 0;
+}

@@ -1,0 +1,73 @@
+/* The slots that a trace has yet to follow: a private list for each worker, and one exchange
+ * through which they share. Both have a fixed size; what does not fit is spilled to a word set. */
+#ifndef MD_WORKLIST_H
+#define MD_WORKLIST_H
+
+#include "word_set.h"
+
+/* The address of a slot. If the top 16 bits are not 0, they count the slots that start there. */
+typedef uintptr_t md_entry;
+
+#define MD_ENTRY_COUNT_SHIFT 48
+#define MD_ENTRY_MAX_SLOTS ((size_t)1 << 15)
+#define MD_WORKLIST_MIN_BYTES 512
+
+MD_INLINE md_entry md_entry_of_range(md_slot first, size_t count)
+{
+    return (uintptr_t)first | count << MD_ENTRY_COUNT_SHIFT;
+}
+
+MD_INLINE size_t md_entry_count(md_entry entry) { return entry >> MD_ENTRY_COUNT_SHIFT; }
+MD_INLINE md_slot md_entry_slot(md_entry entry)
+{
+    return (md_slot)(entry & md_low_bits(MD_ENTRY_COUNT_SHIFT));
+}
+
+/* The entries are [bottom, top), the oldest first, inside [start, end). */
+struct md_worklist {
+    md_entry *bottom, *top;
+    md_entry *start, *end;
+    struct md_word_set *spilled;
+};
+
+void md_worklist_init(struct md_worklist *list, size_t bytes, struct md_word_set *spilled);
+
+/* Frees the upper half of a full list. It spills the entries that would be taken last. */
+void md_worklist_make_room(struct md_worklist *list, bool breadth_first);
+
+/* Fills an empty list from a set of slots. Returns how many it took. */
+size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *slots);
+
+#define MD_EXCHANGE_ENTRIES 2048
+
+/* Hands entries from busy workers to idle ones, and sees when all are idle. */
+struct md_exchange {
+    pthread_mutex_t lock; /* for writing any of these; `count` and `idle` are read without it */
+    pthread_cond_t changed;
+    unsigned busy, idle, sleeping;
+    bool finished;
+    size_t count;
+    md_entry entries[MD_EXCHANGE_ENTRIES];
+};
+
+void md_exchange_init(struct md_exchange *exchange);
+void md_exchange_destroy(struct md_exchange *exchange);
+
+/* Begins a round, with the caller as its one busy worker. */
+void md_exchange_open(struct md_exchange *exchange);
+
+/* Makes the caller a busy worker, unless the round is over. */
+bool md_exchange_join(struct md_exchange *exchange);
+
+MD_INLINE bool md_exchange_is_wanting(const struct md_exchange *exchange)
+{
+    return md_load(&exchange->idle) > 0 && md_load(&exchange->count) == 0;
+}
+
+/* Gives away the older half of a list. */
+void md_exchange_offer(struct md_exchange *exchange, struct md_worklist *list);
+
+/* Waits for entries for an empty list. False when the round is over. */
+bool md_exchange_wait(struct md_exchange *exchange, struct md_worklist *list);
+
+#endif
