@@ -54,7 +54,7 @@ struct job {
     uint64_t start_ns;           /* when the timed region began, by workload_now_ns() */
     void *data;                  /* the workload's own, outside the heap */
     void *roots[WORKLOAD_ROOTS]; /* shared by the tasks; null at first */
-    char error[512];
+    char error[1024];
 };
 
 /* One mutator thread's part of a job. Only that thread uses it. */

@@ -1,0 +1,10 @@
+/* How the plan-free part of the Midden backend reaches the plan. */
+#ifndef HARNESS_INSTANCE_H
+#define HARNESS_INSTANCE_H
+
+#include <midden/base.h>
+
+struct midden_heap *instance_create(const struct midden_options *options,
+                                    struct midden_error *error);
+
+#endif

@@ -1,0 +1,112 @@
+/* `midden list`: what there is to run, as the runners themselves describe it. */
+#include "commands.h"
+#include "machine.h"
+#include "paths.h"
+#include "runners.h"
+
+#include "harness/common/build_info.h"
+#include "harness/common/table.h"
+
+#include <string.h>
+
+static json_t *plan_json(const struct plan_name *plan, const struct request *request)
+{
+    json_t *entry = runner_describe(plan->name, request), *unsupported = json_object(), *workload;
+    size_t index;
+    json_array_foreach (json_object_get(entry, "workloads"), index, workload) {
+        if (*text_at(workload, "unsupported"))
+            json_object_set(unsupported, text_at(workload, "name"),
+                            json_object_get(workload, "unsupported"));
+    }
+    json_object_del(entry, "workloads");
+    json_object_update_new(entry, json_pack("{ss so so}", "summary", plan->summary, "runner",
+                                            json_text(path_of_runner(plan->name).text),
+                                            "unsupported", unsupported));
+    return entry;
+}
+
+static json_t *list_json(const struct request *request)
+{
+    json_t *plans = json_array(), *options = json_array(), *workload;
+    for (const struct plan_name *plan = build_info.plans; plan->name; plan++)
+        if (plan_is_built(plan->name))
+            json_array_append_new(plans, plan_json(plan, request));
+
+    const struct midden_option_info *info;
+    for (size_t i = 0; (info = midden_option_describe(i)); i++)
+        json_array_append_new(options, json_pack("{ss ss? ss? ss?}", "name", info->name, "syntax",
+                                                 info->syntax, "default", info->default_value,
+                                                 "help", info->help));
+
+    json_t *census = runner_describe(CENSUS, request);
+    json_t *workloads = json_object_get(census, "workloads");
+    size_t index;
+    json_array_foreach (workloads, index, workload) {
+        json_object_del(workload, "unsupported");
+    }
+    json_t *list =
+        checked(json_pack("{si so ss sO so so so}", "schema", 1, "plans", plans, "default_plan",
+                          build_info.default_plan, "workloads", workloads, "options", options,
+                          "build", build_json(), "machine", machine_json()));
+    json_decref(census);
+    return list;
+}
+
+static struct words defaults_words(const json_t *setting)
+{
+    if (!json_is_string(json_object_get(setting, "default")))
+        return words("required");
+    struct words text =
+        words("default %s", *text_at(setting, "default") ? text_at(setting, "default") : "none");
+    const char *sizes[] = {"small", "large"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (*text_at(setting, sizes[i]))
+            text = words("%s, %s %s", text.text, sizes[i], text_at(setting, sizes[i]));
+    return text;
+}
+
+/* Parameters and options have the same members. */
+static void print_settings(const json_t *settings, const char *indent)
+{
+    enum { WIDTH = 26 };
+    size_t index;
+    json_t *setting;
+    json_array_foreach (settings, index, setting) {
+        struct words form = words("%s=%s", text_at(setting, "name"), text_at(setting, "syntax"));
+        if (strlen(form.text) > WIDTH) {
+            printf("%s%s\n", indent, form.text);
+            *form.text = '\0';
+        }
+        printf("%s%-*s  %s (%s)\n", indent, WIDTH, form.text, text_at(setting, "help"),
+               defaults_words(setting).text);
+    }
+}
+
+static void print_list(const json_t *list)
+{
+    size_t index;
+    json_t *entry;
+    printf("Plans (--plan P; the default is %s)\n", text_at(list, "default_plan"));
+    struct table table = table_create("  ", "ll");
+    json_array_foreach (json_object_get(list, "plans"), index, entry) {
+        table_row(&table, "%s\t%s", text_at(entry, "name"), text_at(entry, "summary"));
+    }
+    table_print(&table);
+
+    puts("\nWorkloads, and their parameters (--param KEY=VALUE)");
+    json_array_foreach (json_object_get(list, "workloads"), index, entry) {
+        printf("  %s: %s\n", text_at(entry, "name"), text_at(entry, "summary"));
+        print_settings(json_object_get(entry, "parameters"), "    ");
+    }
+
+    puts("\nCollector options (--set KEY=VALUE, or MIDDEN_OPTIONS)");
+    print_settings(json_object_get(list, "options"), "  ");
+}
+
+int command_list(struct request *request)
+{
+    json_t *list = list_json(request);
+    (request->json ? print_json : print_list)(list);
+    json_decref(list);
+    return STATUS_OK;
+}

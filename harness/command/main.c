@@ -1,0 +1,92 @@
+/* The midden command. It holds no plan and no workload: those are in the runners that it starts. */
+#include "commands.h"
+
+#include "harness/common/support.h"
+#include "harness/common/table.h"
+
+#include <signal.h>
+#include <string.h>
+
+static const struct command {
+    const char *name, *usage, *summary;
+    unsigned flag_groups;
+    int (*run)(struct request *request); /* NULL: the study tool has it, flags and help too */
+} commands[] = {
+    {"list", "[--json]", "Show the plans, the workloads, their parameters and the options",
+     FLAGS_JSON, command_list},
+    {"run", "WORKLOAD [FLAG]...", "Run a workload once, on one plan", FLAGS_RUN, command_run},
+    {"compare", "WORKLOAD [FLAG]...", "Run a workload on every plan, and print one table",
+     FLAGS_RUN | FLAGS_COMPARE | FLAGS_TIMEOUT, command_compare},
+    {"minheap", "WORKLOAD [FLAG]...", "Find the smallest heap in which a run completes",
+     FLAGS_RUN | FLAGS_TIMEOUT, command_minheap},
+    {"census", "WORKLOAD [FLAG]...", "Measure a workload's peak live bytes, and check its claim",
+     FLAGS_JSON | FLAGS_WORKLOAD, command_census},
+    {"record", "-o FILE -- PROGRAM [ARGUMENT]...", "Save a program's allocation trace",
+     FLAGS_OUTPUT | FLAGS_PROGRAM, command_record},
+    {"study", "FILE --out DIR", "Run the experiments of a study file", 0, NULL},
+    {"report", "DIR", "Make the figures and tables of a study", 0, NULL},
+};
+
+static void print_help(void)
+{
+    puts("Usage: midden COMMAND [ARGUMENT]...\n\n"
+         "Runs and compares garbage collectors. Try `midden compare gcbench`.\n\nCommands:");
+    struct table table = table_create("  ", "ll");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        table_row(&table, "%s\t%s", commands[i].name, commands[i].summary);
+    table_print(&table);
+    puts("\n`midden COMMAND --help` gives a command's flags, and `midden --version` the version.\n"
+         "Exit status: 0 done; 1 crash or system error; 2 bad usage or input; 3 out of memory;\n"
+         "4 verification failed.");
+}
+
+static const struct command *command_find(const char *name)
+{
+    const char *names[COUNT_OF(commands)];
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        names[i] = commands[i].name;
+        if (same_name(name, names[i]))
+            return &commands[i];
+    }
+    die_unknown("command", name, names, COUNT_OF(commands));
+}
+
+static int dispatch(const struct command *command, char **arguments)
+{
+    if (!command->run)
+        command_python(command->name, arguments);
+    struct request request = request_parse(command->flag_groups, arguments);
+    int status = STATUS_OK;
+    if (request.help) {
+        printf("Usage: midden %s %s\n\n%s.\n\nFlags:\n", command->name, command->usage,
+               command->summary);
+        request_print_flags(command->flag_groups);
+    } else if ((command->flag_groups & FLAGS_WORKLOAD) && !request.workload) {
+        die(STATUS_USAGE, "name a workload, as in `midden %s gcbench`; `midden list` shows them",
+            command->name);
+    } else {
+        status = command->run(&request);
+    }
+    request_free(&request);
+    return status;
+}
+
+int main(int count, char **arguments)
+{
+    /* Were it ignored, as a parent may leave it, no child's status could be had. */
+    signal(SIGCHLD, SIG_DFL);
+
+    if (count < 2)
+        die(STATUS_USAGE, "name a command, as in `midden compare gcbench`; see `midden --help`");
+    const char *first = arguments[1];
+    int status = STATUS_OK;
+    if (same_name(first, "help") && count > 2)
+        status = dispatch(command_find(arguments[2]), (char *[]){"--help", NULL});
+    else if (same_name(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h"))
+        print_help();
+    else if (!strcmp(first, "--version"))
+        puts("midden " MIDDEN_VERSION);
+    else
+        status = dispatch(command_find(first), arguments + 2);
+    return flush_output(status);
+}

@@ -1,0 +1,146 @@
+/* `midden minheap`: bisects for the smallest fixed heap in which a run completes.
+ * Only running out of memory or time means too small. Anything else ends the search. */
+#include "commands.h"
+#include "live.h"
+#include "runners.h"
+
+#include "harness/common/build_info.h"
+#include "harness/common/settings.h"
+
+#include <midden/events.h>
+
+#include <string.h>
+
+enum {
+    RESOLUTION = 256, /* the search stops within this fraction of the answer, or within a block */
+    MAX_TIMEOUTS_BEFORE_SUCCESS = 5,
+};
+
+struct search {
+    const char *plan;
+    struct request *request;
+    uint64_t fails_blocks, fits_blocks; /* the closest so far on each side; 0 if there is none */
+    unsigned timeouts;
+    json_t *probes;
+    json_t *fitting; /* the result at fits_blocks */
+};
+
+static uint64_t blocks_of(double bytes)
+{
+    uint64_t most = physical_memory_bytes() / MIDDEN_BLOCK_BYTES;
+    double blocks = (bytes + MIDDEN_BLOCK_BYTES - 1) / MIDDEN_BLOCK_BYTES;
+    return blocks < 1 ? 1 : blocks > (double)most ? most : (uint64_t)blocks;
+}
+
+static void probe(struct search *search, uint64_t blocks)
+{
+    uintmax_t bytes = blocks * MIDDEN_BLOCK_BYTES;
+    struct strings line =
+        runner_command_line(search->plan, search->request, words("%ju", bytes).text);
+    json_t *result;
+    enum ending ending = runner_run(&line, search->request->timeout_seconds, &result);
+    if (ending == ENDING_CRASH || ending == ENDING_VERIFY_FAILED)
+        die(ending_status(ending), "%s, with --heap %ju: %s", search->plan, bytes,
+            text_at(result, "message"));
+    json_array_append_new(search->probes, json_pack("{so ss}", "heap_bytes", json_figure(bytes),
+                                                    "outcome", ending_label(ending)));
+    if (json_is_number(json_object_get(result, "peak_live_bytes")))
+        search->request->peak_live_bytes = (uint64_t)number_at(result, "peak_live_bytes");
+
+    if (ending != ENDING_OK) {
+        search->timeouts += ending == ENDING_TIMEOUT;
+        search->fails_blocks = blocks;
+        json_decref(result);
+        return;
+    }
+    const char *checksum = text_at(result, "checksum");
+    if (search->fitting && strcmp(checksum, text_at(search->fitting, "checksum")) != 0)
+        die(STATUS_VERIFY_FAILED, "%s: the checksum is %s with --heap %ju, but %s in a larger heap",
+            search->plan, checksum, bytes, text_at(search->fitting, "checksum"));
+    search->fits_blocks = blocks;
+    json_decref(search->fitting);
+    search->fitting = result;
+}
+
+/* --heap is a first guess. The default avoids sizes near the peak, where runs are slowest. */
+static uint64_t first_guess_blocks(const struct request *request)
+{
+    if (request->heap_bytes)
+        return blocks_of((double)request->heap_bytes);
+    if (request->peak_live_bytes == MIDDEN_ABSENT)
+        return 1;
+    return blocks_of((request->heap ? request->heap_multiple : 2.5) *
+                     (double)request->peak_live_bytes);
+}
+
+static void find_a_fit(struct search *search)
+{
+    /* A declared peak is known only to the runner: one run in a tiny heap asks it. */
+    if (search->request->peak_live_bytes == MIDDEN_ABSENT)
+        probe(search, 1);
+    uint64_t blocks = first_guess_blocks(search->request);
+    while (!search->fitting) {
+        if (blocks <= search->fails_blocks)
+            blocks = blocks_of(2.0 * (double)search->fails_blocks * MIDDEN_BLOCK_BYTES);
+        struct words tried = bytes_words((double)search->fails_blocks * MIDDEN_BLOCK_BYTES);
+        if (search->timeouts >= MAX_TIMEOUTS_BEFORE_SUCCESS)
+            die(STATUS_FAILED, "no run finished in %g s, in heaps of up to %s; raise --timeout",
+                search->request->timeout_seconds, tried.text);
+        if (blocks <= search->fails_blocks)
+            die(STATUS_OUT_OF_MEMORY, "out of memory even in %s, which is all the machine has",
+                tried.text);
+        probe(search, blocks);
+    }
+}
+
+static void check_plan(const char *plan, const struct request *request)
+{
+    const char *rival = settings_sizing_option(request);
+    if (rival)
+        die(STATUS_USAGE, "minheap chooses the heap's size, so it conflicts with --set %s", rival);
+    json_t *traits = runner_describe(plan, request);
+    if (!flag_at(traits, "limited"))
+        die(STATUS_USAGE, "%s has no heap limit, and so no minimum heap", plan);
+    json_decref(traits);
+}
+
+static void print_minimum(const json_t *report)
+{
+    double bytes = number_at(report, "min_heap_bytes"), live = number_at(report, "peak_live_bytes");
+    printf("%s on %s: the minimum heap is %s (%.0f bytes)", text_at(report, "workload"),
+           text_at(report, "plan"), bytes_words(bytes).text, bytes);
+    if (live > 0)
+        printf(", %.2f times the peak live bytes", bytes / live);
+    printf("\nFound in %zu runs, to within %s.\n",
+           json_array_size(json_object_get(report, "probes")),
+           bytes_words(bytes - number_at(report, "too_small_bytes")).text);
+    if (number_at(report, "timeouts") > 0)
+        printf("%.0f of them passed the time limit, and were counted as too small.\n",
+               number_at(report, "timeouts"));
+}
+
+int command_minheap(struct request *request)
+{
+    struct search search = {.plan = plan_find(request->plan), .request = request};
+    check_plan(search.plan, request);
+    live_resolve(request);
+
+    search.probes = json_array();
+    find_a_fit(&search);
+    for (uint64_t gap; (gap = search.fits_blocks - search.fails_blocks) > 1 &&
+                       gap > search.fits_blocks / RESOLUTION;)
+        probe(&search, search.fails_blocks + gap / 2);
+
+    json_t *report = checked(json_pack(
+        "{si ss ss sO so so so sO si so so}", "schema", 1, "plan", search.plan, "workload",
+        text_at(search.fitting, "workload"), "params", json_object_get(search.fitting, "params"),
+        "min_heap_bytes", json_figure(search.fits_blocks * MIDDEN_BLOCK_BYTES), "too_small_bytes",
+        json_figure(search.fails_blocks * MIDDEN_BLOCK_BYTES), "peak_live_bytes",
+        json_figure(request->peak_live_bytes), "checksum",
+        json_object_get(search.fitting, "checksum"), "timeouts", (int)search.timeouts, "probes",
+        search.probes, "build", build_json()));
+    (request->json ? print_json : print_minimum)(report);
+    json_decref(report);
+    json_decref(search.fitting);
+    return STATUS_OK;
+}

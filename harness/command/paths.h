@@ -1,0 +1,22 @@
+/* Where the command's other files are, in a build tree or wherever an installation now lies. */
+#ifndef HARNESS_PATHS_H
+#define HARNESS_PATHS_H
+
+#include <limits.h>
+
+struct path {
+    char text[PATH_MAX];
+};
+
+struct path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* All are absolute. */
+struct path path_of_command(void);
+struct path path_of_helper(const char *file_name); /* in pkglibexecdir */
+struct path path_of_runner(const char *plan);
+struct path path_of_python_modules(void);
+
+/* Puts `path` first in an environment variable that is a list with colons. */
+void prepend_to_variable(const char *name, const char *path);
+
+#endif

@@ -1,0 +1,221 @@
+/* `midden record`: runs a program with the recorder preloaded, and writes what comes through the
+ * ring in the format of glibc's mtrace. */
+#include "commands.h"
+#include "paths.h"
+
+#include "harness/common/support.h"
+#include "harness/recorder/ring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* The trace takes its name only when it is whole, so a failure leaves an earlier one as it was. */
+struct output {
+    struct path path, temporary; /* no temporary for a device or a pipe */
+    gzFile file;
+    int error;
+    uint64_t programs, allocations;
+};
+
+static void output_open(struct output *output, const char *name)
+{
+    *output = (struct output){0};
+    if (!realpath(name, output->path.text))
+        output->path = path_of("%s", name);
+    struct stat status;
+    int fd;
+    if (!*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode))) {
+        fd = open(name, O_WRONLY | O_CLOEXEC);
+    } else {
+        output->temporary = path_of("%s.%ld.part", output->path.text, (long)getpid());
+        fd = open(output->temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+    if (fd < 0)
+        die(STATUS_USAGE, "cannot write '%s': %s", name, strerror(errno));
+    const char *extension = strrchr(name, '.');
+    output->file = checked(gzdopen(fd, extension && same_name(extension, ".gz") ? "w1" : "wT"));
+    gzbuffer(output->file, 1 << 17);
+}
+
+/* Returns 0, or the first error. */
+static int output_close(struct output *output, bool keep)
+{
+    errno = 0;
+    if (gzclose(output->file) != Z_OK && !output->error)
+        output->error = errno ? errno : EIO;
+    if (!*output->temporary.text)
+        return output->error;
+    if (keep && !output->error && rename(output->temporary.text, output->path.text) != 0)
+        output->error = errno;
+    if (!keep || output->error)
+        unlink(output->temporary.text);
+    return output->error;
+}
+
+static void output_line(struct output *output, const char *line)
+{
+    errno = 0;
+    if (!output->error && gzputs(output->file, line) < 0)
+        output->error = errno ? errno : EIO;
+}
+
+static void output_entry(struct output *output, struct ring_entry entry)
+{
+    char line[64] = "= Start\n";
+    output->programs += entry.operation == '=';
+    output->allocations += entry.address && (entry.operation == '+' || entry.operation == '>');
+    if (entry.operation == '-' || entry.operation == '<')
+        snprintf(line, sizeof line, "%c %#" PRIx64 "\n", entry.operation, entry.address);
+    else if (entry.operation != '=')
+        snprintf(line, sizeof line, "%c %p %#" PRIx64 "\n", entry.operation,
+                 (void *)(uintptr_t)entry.address, entry.bytes);
+    output_line(output, line);
+}
+
+/* Returns whether there was anything to take. After a failed write it goes on taking, so that the
+ * program can finish its own work. */
+static bool drain(struct ring *ring, struct output *output)
+{
+    uint64_t taken = atomic_load_explicit(&ring->taken, memory_order_relaxed);
+    uint64_t written = atomic_load_explicit(&ring->written, memory_order_acquire);
+    for (uint64_t i = taken; i < written; i++) {
+        output_entry(output, ring->entries[i % RING_ENTRIES]);
+        if (i % (RING_ENTRIES / 8) == 0)
+            atomic_store_explicit(&ring->taken, i + 1, memory_order_release);
+    }
+    atomic_store_explicit(&ring->taken, written, memory_order_release);
+    return written > taken;
+}
+
+/* The program reaches our descriptors through /proc, so it may close all of its own. */
+static struct path path_of_descriptor(int fd)
+{
+    return path_of("/proc/%ld/fd/%d", (long)getpid(), fd);
+}
+
+static struct ring *ring_create(void)
+{
+    int fd = memfd_create("ring", MFD_CLOEXEC);
+    struct ring *ring = MAP_FAILED;
+    if (fd >= 0 && ftruncate(fd, sizeof *ring) == 0)
+        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED)
+        die(STATUS_FAILED, "cannot make shared memory for the recording: %s", strerror(errno));
+    ring->recorder = getpid();
+    setenv(RING_VARIABLE, path_of_descriptor(fd).text, true);
+    return ring;
+}
+
+static void preload_recorder(void)
+{
+    struct path library = path_of_helper("midden-record.so");
+    int fd = open(library.text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        die(STATUS_FAILED, "cannot read %s: %s", library.text, strerror(errno));
+    /* LD_PRELOAD has no way to quote its separators. */
+    if (strpbrk(library.text, " :"))
+        library = path_of_descriptor(fd);
+    prepend_to_variable("LD_PRELOAD", library.text);
+}
+
+/* Returns the child, or -1 with errno set. */
+static pid_t start_program(char **program, struct ring *ring)
+{
+    int report[2], error = 0;
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return -1;
+    pid_t child = fork();
+    if (child == 0) {
+        ring->subject = getpid();
+        execvp(program[0], program);
+        error = errno;
+        _exit(write(report[1], &error, sizeof error) < 0 ? STATUS_FAILED : STATUS_USAGE);
+    }
+    if (child < 0)
+        error = errno;
+    close(report[1]);
+    if (read(report[0], &error, sizeof error) > 0)
+        waitpid(child, NULL, 0);
+    close(report[0]);
+    errno = error;
+    return error ? -1 : child;
+}
+
+static volatile sig_atomic_t subject;
+
+/* What the terminal sends has reached the program already. */
+static void forward_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    int error = errno;
+    if (info->si_code != SI_KERNEL && subject)
+        kill(subject, number);
+    errno = error;
+}
+
+/* Returns the wait status. The recorder outlives an interrupt, to keep the trace so far. */
+static int follow_program(pid_t child, struct ring *ring, struct output *output)
+{
+    subject = child;
+    const int forwarded[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+        sigaction(forwarded[i], &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0)
+        if (!drain(ring, output))
+            usleep(1000);
+    subject = 0;
+    drain(ring, output);
+    return status;
+}
+
+int command_record(struct request *request)
+{
+    if (!request->output || !request->program || !request->program[0])
+        die(STATUS_USAGE, "name %s, as in `midden record -o FILE -- PROGRAM ARGUMENT...`",
+            request->output ? "a program" : "the file to write");
+    const char *program = request->program[0];
+    preload_recorder();
+    struct ring *ring = ring_create();
+    struct output output;
+    output_open(&output, request->output);
+
+    pid_t child = start_program(request->program, ring);
+    if (child < 0) {
+        int error = errno;
+        output_close(&output, false);
+        die(STATUS_USAGE, "cannot run %s: %s", program, strerror(error));
+    }
+    int status = follow_program(child, ring, &output);
+    if (!output.programs) {
+        output_close(&output, false);
+        die(STATUS_USAGE,
+            "%s did not load the recorder, so there is no trace: it must be dynamically linked, "
+            "and not set-user-ID",
+            program);
+    }
+    if (WIFEXITED(status))
+        output_line(&output, "= End\n");
+    int error = output_close(&output, true);
+    if (error)
+        die(STATUS_FAILED, "cannot write '%s': %s", request->output, strerror(error));
+
+    complain("recorded %" PRIu64 " allocations in %s", output.allocations, request->output);
+    if (ring->other_programs)
+        complain("%s started %u other program(s), which were not recorded", program,
+                 ring->other_programs);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}

@@ -1,0 +1,20 @@
+/* `midden run`: the command becomes the runner, so that a debugger, a profiler or a signal meets
+ * the run itself. */
+#include "commands.h"
+#include "live.h"
+#include "runners.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+int command_run(struct request *request)
+{
+    const char *plan = plan_find(request->plan);
+    live_resolve(request);
+    struct strings line = runner_command_line(plan, request, request->heap);
+    if (request->json)
+        strings_add(&line, "--json");
+    execv(line.items[0], line.items);
+    die(STATUS_FAILED, "cannot run %s: %s", line.items[0], strerror(errno));
+}

@@ -1,0 +1,248 @@
+/* The table of flags, and the parser that it drives. */
+#include "request.h"
+
+#include "support.h"
+#include "table.h"
+
+#include <midden/events.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_THREADS = 1024, MAX_INVOCATIONS = 1000, MAX_TIMEOUT_SECONDS = 10000000 };
+
+struct flag {
+    const char *name;
+    const char *value; /* what the help calls it; NULL for a switch */
+    enum flag_group group;
+    const char *help;
+    /* One of these two. A switch sets its option to "on". */
+    void (*take)(struct request *request, const char *flag, const char *value);
+    const char *option;
+    const char *letter; /* a short form */
+};
+
+void strings_add(struct strings *strings, const char *text)
+{
+    strings->items = checked(reallocarray(strings->items, strings->count + 2, sizeof(char *)));
+    strings->items[strings->count++] = checked(strdup(text));
+    strings->items[strings->count] = NULL;
+}
+
+void strings_free(struct strings *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->items[i]);
+    free(strings->items);
+    *strings = (struct strings){0};
+}
+
+static uint64_t count_between(const char *flag, const char *value, uint64_t min, uint64_t max)
+{
+    uint64_t count;
+    if (!parse_count(value, &count) || count < min || count > max)
+        die(STATUS_USAGE, "%s: '%s' is not a whole number from %ju to %ju", flag, value,
+            (uintmax_t)min, (uintmax_t)max);
+    return count;
+}
+
+static void add_trimmed(struct strings *strings, const char *start, const char *end)
+{
+    start += strspn(start, " ");
+    while (end > start && end[-1] == ' ')
+        end--;
+    char *text = checked(strndup(start, (size_t)(end - start)));
+    strings_add(strings, text);
+    free(text);
+}
+
+static void add_pair(struct strings *pairs, const char *flag, const char *value)
+{
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value)
+        die(STATUS_USAGE, "%s: '%s' is not of the form KEY=VALUE", flag, value);
+    add_trimmed(pairs, value, equals);
+    add_trimmed(pairs, equals + 1, strchr(equals, '\0'));
+}
+
+static void take_heap(struct request *request, const char *flag, const char *value)
+{
+    request->heap = value;
+    request->heap_bytes = 0;
+    request->heap_multiple = 0;
+    struct midden_error error = {"it must be more than 0"};
+    if (strpbrk(value, "xX")) {
+        if (!parse_real(value, "x", &request->heap_multiple) || request->heap_multiple <= 0)
+            die(STATUS_USAGE, "%s: '%s' is not a positive multiple, such as 3x or 1.5x", flag,
+                value);
+    } else if (!midden_parse_size(value, &request->heap_bytes, &error) || !request->heap_bytes) {
+        die(STATUS_USAGE, "%s %s: %s (give a size such as 64M, or a multiple such as 3x)", flag,
+            value, error.message);
+    }
+}
+
+static void take_peak_live(struct request *request, const char *flag, const char *value)
+{
+    size_t bytes;
+    struct midden_error error = {"the size is too large"};
+    if (!midden_parse_size(value, &bytes, &error) || bytes > INT64_MAX)
+        die(STATUS_USAGE, "%s: %s", flag, error.message);
+    request->peak_live_bytes = bytes;
+}
+
+static void take_timeout(struct request *request, const char *flag, const char *value)
+{
+    double *seconds = &request->timeout_seconds;
+    if (!parse_real(value, "s", seconds) || *seconds < 1e-6 || *seconds > MAX_TIMEOUT_SECONDS)
+        die(STATUS_USAGE, "%s: '%s' is not a number of seconds from 0.000001 to %d", flag, value,
+            MAX_TIMEOUT_SECONDS);
+}
+
+static void take_seed(struct request *request, const char *flag, const char *value)
+{
+    request->seed = count_between(flag, value, 0, INT64_MAX);
+    request->seed_given = true;
+}
+
+/* Defines a `take` function that is one statement. */
+#define TAKE(name, statement)                                                                      \
+    static void take_##name(struct request *request, const char *flag, const char *value)          \
+    {                                                                                              \
+        (void)flag;                                                                                \
+        (void)value;                                                                               \
+        statement;                                                                                 \
+    }
+
+TAKE(plan, request->plan = value)
+TAKE(plans, request->plans = value)
+TAKE(output, request->output = value)
+TAKE(json, request->json = true)
+TAKE(sample_live, request->sample_live = true)
+TAKE(roomy, request->roomy = true)
+TAKE(threads, request->threads = (unsigned)count_between(flag, value, 1, MAX_THREADS))
+TAKE(invocations, request->invocations = (unsigned)count_between(flag, value, 1, MAX_INVOCATIONS))
+TAKE(param, add_pair(&request->params, flag, value))
+TAKE(set, add_pair(&request->settings, flag, value))
+
+static const struct flag flags[] = {
+    {"--plan", "P", FLAGS_PLAN, "a plan or a baseline", .take = take_plan},
+    {"--plans", "P,Q", FLAGS_COMPARE, "the plans to set against malloc (default: all)",
+     .take = take_plans},
+    {"--heap", "SIZE|Nx", FLAGS_HEAP, "a size, or a multiple of the peak live bytes (default: 3x)",
+     .take = take_heap},
+    {"--threads", "N", FLAGS_WORKLOAD, "mutator threads (default: 1)", .take = take_threads},
+    {"--gc-threads", "N", FLAGS_COLLECTOR, "collector threads", .option = "gc-threads"},
+    {"--seed", "N", FLAGS_WORKLOAD, "for the workload and the collector (default: 1)",
+     .take = take_seed},
+    {"--param", "KEY=VALUE", FLAGS_WORKLOAD, "a parameter of the workload; may be repeated",
+     .take = take_param},
+    {"--set", "KEY=VALUE", FLAGS_COLLECTOR, "an option of the collector; may be repeated",
+     .take = take_set},
+    {"--verify", NULL, FLAGS_COLLECTOR, "check the heap around each collection",
+     .option = "verify"},
+    {"--stress", "SIZE", FLAGS_COLLECTOR, "collect after every SIZE of allocation",
+     .option = "stress"},
+    {"--peak-live", "SIZE", FLAGS_HEAP, "the peak live bytes, to save measuring them again",
+     .take = take_peak_live},
+    {"--invocations", "N", FLAGS_COMPARE, "runs of each plan (default: 3)",
+     .take = take_invocations},
+    {"--timeout", "SECONDS", FLAGS_TIMEOUT, "the time limit of each run (default: none)",
+     .take = take_timeout},
+    {"--output", "FILE", FLAGS_OUTPUT, "the trace to write; gzipped if its name ends in .gz",
+     .take = take_output, .letter = "-o"},
+    {"--json", NULL, FLAGS_JSON, "print one JSON object", .take = take_json},
+    {"--sample-live", NULL, FLAGS_RUNNER, "report the most bytes that one collection marked",
+     .take = take_sample_live},
+    {"--roomy", NULL, FLAGS_RUNNER, "ignore the options that size the heap", .take = take_roomy},
+};
+
+static const struct flag *flag_find(unsigned groups, const char *name)
+{
+    const char *names[COUNT_OF(flags)];
+    size_t count = 0;
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        bool matches = same_name(name, flag->name) || (flag->letter && !strcmp(name, flag->letter));
+        if (matches && !(flag->group & groups))
+            die(STATUS_USAGE, "%s does not go with this command; see its --help", name);
+        if (matches)
+            return flag;
+        if (flag->group & groups)
+            names[count++] = flag->name;
+    }
+    die_unknown("flag", name, names, count);
+}
+
+static void flag_apply(const struct flag *flag, struct request *request, const char *value)
+{
+    if (flag->option) {
+        strings_add(&request->settings, flag->option);
+        strings_add(&request->settings, value ? value : "on");
+    } else {
+        flag->take(request, flag->name, value);
+    }
+    if (!(flag->group & (FLAGS_WORKLOAD | FLAGS_COLLECTOR)))
+        return;
+    char *joined = text_create("%s%s%s", flag->name, value ? "=" : "", value ? value : "");
+    strings_add(flag->group == FLAGS_WORKLOAD ? &request->workload_flags
+                                              : &request->collector_flags,
+                joined);
+    free(joined);
+}
+
+/* Returns the last argument that the flag took. */
+static char **flag_parse(struct request *request, unsigned groups, char **argument)
+{
+    size_t length = strcspn(*argument, "=");
+    const struct flag *flag = flag_find(groups, words("%.*s", (int)length, *argument).text);
+    const char *value = (*argument)[length] ? *argument + length + 1 : NULL;
+    if (value && !flag->value)
+        die(STATUS_USAGE, "%s takes no value", flag->name);
+    if (!value && flag->value) {
+        value = *++argument;
+        if (!value || strncmp(value, "--", 2) == 0)
+            die(STATUS_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
+    }
+    flag_apply(flag, request, value);
+    return argument;
+}
+
+struct request request_parse(unsigned groups, char **arguments)
+{
+    struct request request = {
+        .peak_live_bytes = MIDDEN_ABSENT, .seed = 1, .threads = 1, .invocations = 3};
+    for (char **argument = arguments; *argument && !request.program; argument++) {
+        if (!strcmp(*argument, "--help") || !strcmp(*argument, "-h"))
+            request.help = true;
+        else if ((groups & FLAGS_PROGRAM) && !strcmp(*argument, "--"))
+            request.program = argument + 1;
+        else if (**argument == '-')
+            argument = flag_parse(&request, groups, argument);
+        else if (groups & FLAGS_PROGRAM)
+            request.program = argument;
+        else if ((groups & FLAGS_WORKLOAD) && !request.workload)
+            request.workload = *argument;
+        else
+            die(STATUS_USAGE, "unexpected argument '%s'; see --help", *argument);
+    }
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    strings_free(&request->params);
+    strings_free(&request->settings);
+    strings_free(&request->workload_flags);
+    strings_free(&request->collector_flags);
+}
+
+void request_print_flags(unsigned groups)
+{
+    struct table table = table_create("  ", "ll");
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (flag->group & groups)
+            table_row(&table, "%s%s%s %s\t%s", flag->letter ? flag->letter : "",
+                      flag->letter ? ", " : "", flag->name, flag->value ? flag->value : "",
+                      flag->help);
+    table_row(&table, "-h, --help\tprint this help");
+    table_print(&table);
+}

@@ -1,0 +1,53 @@
+/* A command line, parsed. The command and the runners read theirs from one table of flags. */
+#ifndef HARNESS_REQUEST_H
+#define HARNESS_REQUEST_H
+
+#include <midden/options.h>
+
+/* A command takes the flags of some of these groups. */
+enum flag_group {
+    FLAGS_JSON = 1 << 0,
+    FLAGS_PLAN = 1 << 1,
+    FLAGS_WORKLOAD = 1 << 2, /* and the workload's name */
+    FLAGS_HEAP = 1 << 3,
+    FLAGS_COLLECTOR = 1 << 4,
+    FLAGS_TIMEOUT = 1 << 5,
+    FLAGS_COMPARE = 1 << 6,
+    FLAGS_OUTPUT = 1 << 7,
+    FLAGS_PROGRAM = 1 << 8, /* no flags, but a program and its arguments */
+    FLAGS_RUNNER = 1 << 9,  /* what only the command says to a runner */
+    FLAGS_RUN = FLAGS_JSON | FLAGS_PLAN | FLAGS_WORKLOAD | FLAGS_HEAP | FLAGS_COLLECTOR,
+};
+
+/* A list that owns its strings, and ends with NULL as an argument vector does. */
+struct strings {
+    char **items;
+    size_t count;
+};
+
+void strings_add(struct strings *strings, const char *text);
+void strings_free(struct strings *strings);
+
+struct request {
+    bool help, json, sample_live, roomy, seed_given;
+    const char *workload, *plan, *plans, *output;
+    char **program;
+    const char *heap; /* --heap as written, or NULL; one of the next two is its value */
+    size_t heap_bytes;
+    double heap_multiple;
+    uint64_t peak_live_bytes; /* MIDDEN_ABSENT until it is known */
+    uint64_t seed;
+    unsigned threads, invocations;
+    double timeout_seconds;                         /* 0: none */
+    struct strings params;                          /* a key, its value, the next key... */
+    struct strings settings;                        /* the same, for options of the collector */
+    struct strings workload_flags, collector_flags; /* as --flag=value, to pass on */
+};
+
+/* Parses what follows the command's name. Dies on bad usage. */
+struct request request_parse(unsigned groups, char **arguments);
+void request_free(struct request *request);
+
+void request_print_flags(unsigned groups);
+
+#endif

@@ -1,0 +1,104 @@
+/* Builds collector options, and decides who sizes the heap: --heap, an option, or the default. */
+#include "settings.h"
+
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_MULTIPLE = 3 };
+
+/* Three times a tiny workload is less than a block for each space and size class. */
+#define DEFAULT_FLOOR_BYTES (4 * MIB)
+
+static const char *const sizing_options[] = {"heap-size",   "heap-min",   "heap-max",
+                                             "heap-sizing", "heap-ratio", "membalancer-c"};
+
+static void set(struct midden_options *options, const char *name, const char *value)
+{
+    struct midden_error error;
+    if (!midden_options_set(options, name, value, &error))
+        die(STATUS_USAGE, "%s", error.message);
+}
+
+/* heap-sizing=fixed gives no size, and so leaves that to --heap or the default. */
+static bool sizes_heap(const char *name, const char *value)
+{
+    for (size_t i = 0; i < COUNT_OF(sizing_options); i++)
+        if (same_name(name, sizing_options[i]))
+            return !same_name(value, "fixed");
+    return false;
+}
+
+const char *settings_sizing_option(const struct request *request)
+{
+    for (size_t i = 0; i < request->settings.count; i += 2)
+        if (sizes_heap(request->settings.items[i], request->settings.items[i + 1]))
+            return request->settings.items[i];
+    return NULL;
+}
+
+struct midden_options *settings_create(const struct request *request)
+{
+    const char *rival = settings_sizing_option(request);
+    if (request->heap && rival)
+        die(STATUS_USAGE, "--heap fixes the heap's size, so it conflicts with --set %s", rival);
+
+    struct midden_options *options = checked(midden_options_create());
+    struct midden_error error;
+    set(options, "seed", "1");
+    if (!midden_options_read_environment(options, &error))
+        die(STATUS_USAGE, "%s", error.message);
+    if (request->seed_given)
+        set(options, "seed", words("%ju", (uintmax_t)request->seed).text);
+    for (size_t i = 0; i < request->settings.count; i += 2)
+        set(options, request->settings.items[i], request->settings.items[i + 1]);
+    return options;
+}
+
+/* Whether an option that sizes the heap has left its default. With `reset`, it goes back. */
+static bool sizing_changed(struct midden_options *options, bool reset)
+{
+    struct midden_options *defaults = checked(midden_options_create());
+    bool changed = false;
+    for (size_t i = 0; i < COUNT_OF(sizing_options); i++) {
+        const char *name = sizing_options[i];
+        struct words value = {""}, usual = {""};
+        midden_options_get(options, name, value.text, sizeof value.text);
+        midden_options_get(defaults, name, usual.text, sizeof usual.text);
+        if (strcmp(value.text, usual.text) != 0 && sizes_heap(name, value.text)) {
+            changed = true;
+            if (reset)
+                set(options, name, usual.text);
+        }
+    }
+    midden_options_destroy(defaults);
+    return changed;
+}
+
+static uint64_t chosen_bytes(const struct request *request, uint64_t peak_live_bytes, bool collects)
+{
+    if (request->heap_bytes)
+        return request->heap_bytes;
+    if (request->heap) {
+        double bytes = request->heap_multiple * (double)peak_live_bytes;
+        if (bytes >= (double)INT64_MAX)
+            die(STATUS_USAGE, "--heap %s is larger than any address space", request->heap);
+        return bytes < 1 ? 1 : (uint64_t)bytes;
+    }
+    if (!collects)
+        return physical_memory_bytes() / 4 * 3 / MIB * MIB;
+    uint64_t bytes = DEFAULT_MULTIPLE * peak_live_bytes;
+    return bytes > DEFAULT_FLOOR_BYTES ? bytes : DEFAULT_FLOOR_BYTES;
+}
+
+void settings_size_heap(struct midden_options *options, const struct request *request,
+                        uint64_t peak_live_bytes, bool collects)
+{
+    bool overrides = request->heap || request->roomy;
+    bool by_option = sizing_changed(options, overrides) || settings_sizing_option(request);
+    if (by_option && !overrides)
+        return;
+    set(options, "heap-size",
+        words("%ju", (uintmax_t)chosen_bytes(request, peak_live_bytes, collects)).text);
+}

@@ -1,0 +1,17 @@
+/* Turns MIDDEN_OPTIONS and a request's flags into collector options, and sizes the heap. */
+#ifndef HARNESS_SETTINGS_H
+#define HARNESS_SETTINGS_H
+
+#include "request.h"
+
+/* All but the heap size. Flags override the environment. Dies on a bad name or value. */
+struct midden_options *settings_create(const struct request *request);
+
+/* The name of an option by which --set sizes the heap, or NULL. */
+const char *settings_sizing_option(const struct request *request);
+
+/* Fixes the heap at --heap, or at the default size if no option sizes it. */
+void settings_size_heap(struct midden_options *options, const struct request *request,
+                        uint64_t peak_live_bytes, bool collects);
+
+#endif

@@ -1,0 +1,42 @@
+/* Performance counters, split between the mutators and the collector. The caller serialises. */
+#ifndef HARNESS_COUNTERS_H
+#define HARNESS_COUNTERS_H
+
+#include <midden/events.h>
+
+#include <jansson.h>
+
+enum { COUNTERS_MAX = 4 };
+
+/* An event of perf_event_open(2). */
+struct counter_kind {
+    const char *name;
+    uint32_t type;
+    uint64_t config;
+};
+
+/* Entries past the last have no name. */
+extern const struct counter_kind hardware_counters[COUNTERS_MAX];
+
+struct counters;
+
+/* Counts for this thread, and those that start later. Kinds that the system refuses are absent. */
+struct counters *counters_create(const struct counter_kind kinds[COUNTERS_MAX]);
+void counters_destroy(struct counters *counters);
+
+/* Declares the calling thread a mutator, before any concurrent phase. */
+void counters_add_mutator(struct counters *counters);
+
+/* Forgets what has been counted so far. */
+void counters_restart(struct counters *counters);
+
+/* Call it as each pause or concurrent phase begins and ends. */
+void counters_span(struct counters *counters, bool is_pause, bool begins);
+
+/* Brings the counts up to now. */
+void counters_update(struct counters *counters);
+
+/* The `counters` of a result, as of the last update: null if all are absent. */
+json_t *counters_json(const struct counters *counters);
+
+#endif
