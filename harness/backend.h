@@ -13,7 +13,7 @@ struct backend {
     const char *name;
     bool baseline;
     bool limited; /* keeps to a heap limit */
-    bool collects, moves, can_pin;
+    bool collects, moves, can_pin, concurrent;
     bool barrier; /* has one, and so may mark only a part of what is live in a collection */
 };
 

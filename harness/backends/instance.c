@@ -13,6 +13,7 @@ const struct backend backend = {
     .collects = BACKEND_COLLECTS,
     .moves = BACKEND_MOVES,
     .can_pin = BACKEND_CAN_PIN,
+    .concurrent = MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_SNAPSHOT,
     .barrier = MIDDEN_PLAN_BARRIER != MIDDEN_BARRIER_NONE,
 };
 

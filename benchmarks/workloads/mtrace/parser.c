@@ -169,6 +169,13 @@ static void fail_at(struct trace_parser *parser, const char *expected, struct cu
     fail(parser, "expected %s, in '%s%s'", expected, shown, line.at < line.end ? "..." : "");
 }
 
+/* A bracket in a path must not be taken for the caller's end, which is an address. */
+static bool may_end_in_caller(struct cursor line)
+{
+    const char *address = memmem(line.at, (size_t)(line.end - line.at), "[0x", 3);
+    return *line.at == '@' && (!address || !memchr(address, ']', (size_t)(line.end - address)));
+}
+
 /* A last line that has no line ending may have been cut short, and is then dropped. */
 static void parse_line(struct trace_parser *parser, const char *text, size_t length, bool ended)
 {
@@ -185,7 +192,7 @@ static void parse_line(struct trace_parser *parser, const char *text, size_t len
     const char *expected = parse_record(&cursor, &record);
     if (!expected)
         apply_record(parser, record);
-    else if (ended || cursor.at < cursor.end)
+    else if (ended || (cursor.at < cursor.end && !may_end_in_caller(line)))
         fail_at(parser, expected, line);
 }
 
