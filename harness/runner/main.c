@@ -150,9 +150,10 @@ static void describe(void)
             json_array_append_new(workloads, job_description(!job_init(&job, each, &request)));
     }
     json_t *description = checked(
-        json_pack("{ss sb sb sb sb sb sb sb so}", "name", backend.name, "baseline", backend.baseline,
-                  "limited", backend.limited, "collects", backend.collects, "moves", backend.moves,
-                  "can_pin", backend.can_pin, "concurrent", backend.concurrent, "barrier", backend.barrier, "workloads", workloads));
+        json_pack("{ss sb sb sb sb sb sb sb so}", "name", backend.name, "baseline",
+                  backend.baseline, "limited", backend.limited, "collects", backend.collects,
+                  "moves", backend.moves, "can_pin", backend.can_pin, "concurrent",
+                  backend.concurrent, "barrier", backend.barrier, "workloads", workloads));
     print_json(description);
     json_decref(description);
 }

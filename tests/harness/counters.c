@@ -20,7 +20,8 @@ static const struct counter_kind kinds[COUNTERS_MAX] = {
 __attribute__((no_sanitize("address"))) static void *fault(void *count)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = (size_t)count * page;
-    volatile char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    volatile char *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise((void *)memory, bytes, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < bytes; i += page)
         memory[i] = 1;
@@ -49,7 +50,8 @@ static void expect_split(struct counters *counters, json_int_t mutator, json_int
     for (size_t i = 0; i < 2; i++) {
         json_t *side = json_object_get(split, sides[i]);
         json_int_t count = json_integer_value(json_object_get(side, "faults"));
-        cr_expect(count >= least[i] && count < least[i] + STRAY_FAULTS, "%s: %lld", sides[i], count);
+        cr_expect(count >= least[i] && count < least[i] + STRAY_FAULTS, "%s: %lld", sides[i],
+                  count);
         cr_expect(json_is_null(json_object_get(side, "unknown")));
     }
     json_decref(split);

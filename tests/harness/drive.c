@@ -117,13 +117,14 @@ void stage_probes(void)
 
 void stage_fault(const char *plan, const char *commands)
 {
-    expect_success(shell("rm midden-run-%s && cat >midden-run-%s <<'END' && chmod +x midden-run-%s\n"
-                         "#!/bin/sh\n"
-                         "real=$BUILD/midden-run-%s\n"
-                         "[ \"$1\" = run ] || exec \"$real\" \"$@\"\n"
-                         "%s\n"
-                         "END\n",
-                         plan, plan, plan, plan, commands));
+    expect_success(
+        shell("rm midden-run-%s && cat >midden-run-%s <<'END' && chmod +x midden-run-%s\n"
+              "#!/bin/sh\n"
+              "real=$BUILD/midden-run-%s\n"
+              "[ \"$1\" = run ] || exec \"$real\" \"$@\"\n"
+              "%s\n"
+              "END\n",
+              plan, plan, plan, plan, commands));
 }
 
 const json_t *listed(const char *key)
@@ -135,7 +136,10 @@ const json_t *listed(const char *key)
     return value;
 }
 
-bool is_collector(const json_t *plan) { return is_set(plan, "collects") && !is_set(plan, "baseline"); }
+bool is_collector(const json_t *plan)
+{
+    return is_set(plan, "collects") && !is_set(plan, "baseline");
+}
 
 const char *first_collector(void)
 {

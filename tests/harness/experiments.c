@@ -32,7 +32,8 @@ Test(experiments, compare_gives_medians_and_ratios_for_every_plan)
         }
         cr_assert(json_array_size(member(row, "runs")) == 3 && below >= 2 && above >= 2);
         cr_assert_float_eq(number(row, "ratio_to_malloc"),
-                           number(row, "wall_ns") / number(row_of(comparison, "malloc"), "wall_ns"), 1e-9);
+                           number(row, "wall_ns") / number(row_of(comparison, "malloc"), "wall_ns"),
+                           1e-9);
     }
 }
 
@@ -42,7 +43,8 @@ Test(experiments, compare_gives_a_plan_that_never_collects_its_own_heap_and_says
     for (size_t i = 0; i < 2; i++) {
         struct ran ran = shell(COMPARE "--invocations 1 %s", flags[i]);
         expect_success(ran);
-        cr_assert(strstr(ran.out, "* never collects") && !strstr(ran.out, "out of memory"), "%s", ran.out);
+        cr_assert(strstr(ran.out, "* never collects") && !strstr(ran.out, "out of memory"), "%s",
+                  ran.out);
         EACH (plan, listed("plans"))
             cr_assert(strstr(ran.out, name(plan)));
     }
@@ -74,11 +76,13 @@ Test(experiments, compare_tells_the_ways_of_failing_apart_and_averages_none)
     stage_real_runners();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         stage_fault(first_collector(), cases[i].fault);
-        struct ran ran = shell("./" COMPARE "--json --plans %s %s", first_collector(), cases[i].flags);
+        struct ran ran =
+            shell("./" COMPARE "--json --plans %s %s", first_collector(), cases[i].flags);
         expect_failure(ran, cases[i].status, cases[i].message);
         const json_t *row = row_of(ran.json, first_collector());
         cr_assert_str_eq(text(row, "outcome"), cases[i].outcome);
-        cr_assert(json_is_null(member(row, "wall_ns")) && json_is_null(member(row, "ratio_to_malloc")));
+        cr_assert(json_is_null(member(row, "wall_ns")) &&
+                  json_is_null(member(row, "ratio_to_malloc")));
     }
 }
 
@@ -94,7 +98,8 @@ Test(experiments, the_minimum_heap_suffices_and_the_size_below_does_not)
         cr_assert_eq(number(found, "timeouts"), 0);
         const char *run = "midden run gcbench --param size=small --gc-threads 1";
         expect_success(shell("%s --plan %s --heap %.0f", run, name(plan), fits));
-        expect_failure(shell("%s --plan %s --heap %.0f", run, name(plan), fails), 3, "out of memory");
+        expect_failure(shell("%s --plan %s --heap %.0f", run, name(plan), fails), 3,
+                       "out of memory");
     }
 }
 
@@ -110,11 +115,13 @@ Test(experiments, minheap_stops_at_a_crash_or_a_changing_checksum)
 Test(experiments, minheap_counts_a_timeout_as_too_small_and_reports_it)
 {
     stage_real_runners();
-    stage_fault(first_collector(), "case \"$*\" in *--heap=8388608*) " HANG ";; esac; exec \"$real\" \"$@\"");
+    stage_fault(first_collector(),
+                "case \"$*\" in *--heap=8388608*) " HANG ";; esac; exec \"$real\" \"$@\"");
     json_t *found = shell_json("./" MINHEAP "--plan %s --heap 8M --timeout 3", first_collector());
     cr_assert_eq(number(found, "timeouts"), 1);
     cr_assert_eq(number(found, "too_small_bytes"), 8 << 20);
 
     stage_fault(first_collector(), HANG);
-    expect_failure(shell("./" MINHEAP "--plan %s --timeout 0.05", first_collector()), 1, "raise --timeout");
+    expect_failure(shell("./" MINHEAP "--plan %s --timeout 0.05", first_collector()), 1,
+                   "raise --timeout");
 }

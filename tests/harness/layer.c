@@ -24,8 +24,10 @@ Test(layer, the_measured_peak_has_every_thread_at_its_own_peak)
 Test(layer, the_census_catches_a_wrong_declaration)
 {
     expect_success(shell("./midden census declared --param claim=%d", PEAK_BYTES));
-    expect_failure(shell("./midden census declared --param claim=%d", PEAK_BYTES - 8), 4, "8 bytes less");
-    expect_failure(shell("./midden census declared --param claim=%d", PEAK_BYTES + 8), 4, "8 bytes more");
+    expect_failure(shell("./midden census declared --param claim=%d", PEAK_BYTES - 8), 4,
+                   "8 bytes less");
+    expect_failure(shell("./midden census declared --param claim=%d", PEAK_BYTES + 8), 4,
+                   "8 bytes more");
 }
 
 Test(layer, a_workload_that_never_frees_is_measured_by_collecting)
@@ -44,7 +46,8 @@ Test(layer, threads_that_share_objects_must_declare_a_bound)
 
 Test(layer, a_backend_that_cannot_run_a_workload_says_why)
 {
-    expect_failure(shell("./midden run sampled --plan malloc"), 2, "malloc cannot run sampled: it never frees");
+    expect_failure(shell("./midden run sampled --plan malloc"), 2,
+                   "malloc cannot run sampled: it never frees");
     struct ran compared = shell("./midden compare sampled --invocations 1");
     expect_failure(compared, 0, "malloc: it never frees");
     cr_assert(strstr(compared.out, "unsupported"));
@@ -64,7 +67,8 @@ Test(layer, latency_percentiles_are_never_low_and_under_one_percent_high)
     const struct {
         const char *key;
         double ns;
-    } ranks[] = {{"p50", 5000e3}, {"p90", 9000e3}, {"p99", 9900e3}, {"p99_9", 9990e3}, {"p99_99", 9999e3}};
+    } ranks[] = {
+        {"p50", 5000e3}, {"p90", 9000e3}, {"p99", 9900e3}, {"p99_9", 9990e3}, {"p99_99", 9999e3}};
     for (size_t i = 0; i < sizeof ranks / sizeof *ranks; i++) {
         double ns = number(latency, ranks[i].key);
         cr_assert(ns >= ranks[i].ns && ns < 1.01 * ranks[i].ns, "%s is %.0f", ranks[i].key, ns);
@@ -94,6 +98,7 @@ Test(layer, any_thread_can_end_the_run_with_one_report)
 
 Test(layer, each_kind_of_slot_behaves_as_its_kind_when_objects_move)
 {
-    json_t *result = shell_json(RUN "references --verify --set defrag-trigger=always --set defrag-select=all");
+    json_t *result =
+        shell_json(RUN "references --verify --set defrag-trigger=always --set defrag-select=all");
     cr_assert(number(result, "copied_bytes") > 0);
 }

@@ -33,7 +33,8 @@ static const char *parse(const char *text)
 Test(trace_parser, the_oddities_of_real_traces_are_accepted)
 {
     const char *cases[][2] = {
-        {"= Start\n@ perl:(perl_alloc+10)[0x6f930] + 0xa0 0x10\n@ [0x401156] - 0xa0\n= End\n", "+0:16 -0:16 "},
+        {"= Start\n@ perl:(perl_alloc+10)[0x6f930] + 0xa0 0x10\n@ [0x401156] - 0xa0\n= End\n",
+         "+0:16 -0:16 "},
         {"@ /my [old] + dir/a b:(f+0x1)[0x6f] + 0xa0 0x10\n", "+0:16 -0:16 "},
         {"\xef\xbb\xbf= Start\r\n\r\n  +\t0XA0  0x1F \r\n- 0xa0\r\n", "+0:31 -0:31 "},
         {"- 0xa0\n- (nil)\n+ (nil) 0xffffffffffffffff\n+ 0xb0 0\n", "+0:0 -0:0 "},
@@ -48,12 +49,14 @@ Test(trace_parser, the_oddities_of_real_traces_are_accepted)
         {"= Start\n= End\n", ""},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        cr_expect_str_eq(parse(cases[i][0]), cases[i][1], "%s gave %s", cases[i][0], parse(cases[i][0]));
+        cr_expect_str_eq(parse(cases[i][0]), cases[i][1], "%s gave %s", cases[i][0],
+                         parse(cases[i][0]));
 }
 
 Test(trace_parser, a_trace_may_stop_at_any_byte)
 {
-    char text[] = "= Start\r\n@ /a [b] c:(f+1)[0x1] + 0xa0 0x10\n< 0xa0\n@ [0x2] > 0xb0 0x20\n+ (nil) 0\n= End\n";
+    char text[] = "= Start\r\n@ /a [b] c:(f+1)[0x1] + 0xa0 0x10\n< 0xa0\n@ [0x2] > 0xb0 0x20\n+ "
+                  "(nil) 0\n= End\n";
     for (size_t length = sizeof text - 1; length >= strlen("= Start"); length--) {
         text[length] = '\0';
         cr_expect_null(strstr(parse(text), "line"), "%s gave %s", text, parse(text));
@@ -81,14 +84,16 @@ Test(trace_parser, anything_else_is_an_error_with_its_line_number)
         {"\033[2J\n", "in '?[2J'"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        cr_expect(strstr(parse(cases[i][0]), cases[i][1]), "%s gave %s", cases[i][0], parse(cases[i][0]));
+        cr_expect(strstr(parse(cases[i][0]), cases[i][1]), "%s gave %s", cases[i][0],
+                  parse(cases[i][0]));
 }
 
 Test(trace_parser, each_limit_can_be_reached_but_not_passed)
 {
     cr_expect_str_eq(parse("+ 0xa0 0x400000000\n"), "+0:17179869184 -0:17179869184 ");
     cr_expect_str_eq(parse_within("= Start\n\n", 2, 9), "");
-    cr_expect(strstr(parse_within("= Start\n\n\n", 2, 99), "line 3: the trace passes the limit of 2 lines"));
+    cr_expect(strstr(parse_within("= Start\n\n\n", 2, 99),
+                     "line 3: the trace passes the limit of 2 lines"));
     cr_expect(strstr(parse_within("= Start\n\n", 2, 8), "limit of 8 bytes"));
 
     static char line[TRACE_MAX_LINE_BYTES + 3];

@@ -52,27 +52,31 @@ Test(runs, a_declared_peak_is_the_measured_one_and_all_is_freed)
     EACH (workload, listed("workloads")) {
         for (int threads = 1; is_generated(workload) && threads <= 2; threads++) {
             /* The command fails if a declared peak is wrong; layer.c shows that it can. */
-            json_t *census =
-                shell_json("midden census %s --param size=small --threads %d --json", name(workload), threads);
+            json_t *census = shell_json("midden census %s --param size=small --threads %d --json",
+                                        name(workload), threads);
             cr_assert(number(census, "measured_live_bytes") > 0);
-            cr_assert(json_number_value(member(census, "unfreed_bytes")) == 0, "%s", name(workload));
+            cr_assert(json_number_value(member(census, "unfreed_bytes")) == 0, "%s",
+                      name(workload));
         }
     }
     expect_success(shell("midden census gcbench --param depth=9 --param doubles=7"));
-    expect_success(shell("midden census gcbench --param depth=8 --param doubles=0 --param stretch=1"));
+    expect_success(
+        shell("midden census gcbench --param depth=8 --param doubles=0 --param stretch=1"));
 }
 
 Test(runs, counts_repeat_exactly_with_one_thread_of_each_kind)
 {
-    const char *counts[] = {"checksum",       "collections",  "young_collections", "allocated_bytes",
-                            "copied_bytes",   "marked_bytes", "marked_objects",    "promoted_bytes",
-                            "peak_heap_bytes", "used_bytes",  "defrag_collections", "remembered",
-                            "pauses",         "heap_bytes",   "metadata_bytes"};
+    const char *counts[] = {"checksum",        "collections",        "young_collections",
+                            "allocated_bytes", "copied_bytes",       "marked_bytes",
+                            "marked_objects",  "promoted_bytes",     "peak_heap_bytes",
+                            "used_bytes",      "defrag_collections", "remembered",
+                            "pauses",          "heap_bytes",         "metadata_bytes"};
     const char *workloads[] = {"gcbench", "fragment"};
     EACH (plan, listed("plans")) {
         for (size_t w = 0; w < 2 && !is_set(plan, "baseline") && !is_set(plan, "concurrent"); w++) {
             struct ran first = shell("midden run %s --plan %s --param size=small --gc-threads 1 "
-                                     "--seed 7 --json", workloads[w], name(plan));
+                                     "--seed 7 --json",
+                                     workloads[w], name(plan));
             expect_success(first);
             json_t *second = shell_json("%s", first.command);
             for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
@@ -115,7 +119,8 @@ Test(runs, the_pause_figures_agree_with_the_list_of_pauses)
 
 Test(runs, a_result_has_every_figure_of_the_heap_and_null_for_malloc)
 {
-    json_t *plan = shell_json(SMALL "--gc-threads 2"), *baseline = shell_json(SMALL "--plan malloc");
+    json_t *plan = shell_json(SMALL "--gc-threads 2"),
+           *baseline = shell_json(SMALL "--plan malloc");
     cr_assert_eq(number(plan, "schema"), 1);
     cr_assert_eq(number(plan, "gc_threads"), 2);
     cr_assert_str_eq(text(plan, "outcome"), "ok");
@@ -132,7 +137,8 @@ Test(runs, a_result_has_every_figure_of_the_heap_and_null_for_malloc)
     EACH (field, fields) {
         const char *key = json_string_value(field);
         cr_assert(number(plan, key) >= 0);
-        cr_assert(json_is_null(member(baseline, key)) || !strcmp(key, "allocated_bytes"), "%s", key);
+        cr_assert(json_is_null(member(baseline, key)) || !strcmp(key, "allocated_bytes"), "%s",
+                  key);
     }
     cr_assert(number(baseline, "wall_ns") > 0 && number(baseline, "cpu_ns") > 0);
 }
@@ -142,8 +148,9 @@ Test(runs, the_malloc_baseline_is_jemalloc)
     if (is_sanitized())
         cr_skip_test("a sanitizer replaces malloc");
     /* The figure is jemalloc's own count. */
-    cr_assert(number(shell_json(SMALL "--plan malloc"), "allocated_bytes") >=
-              number(shell_json("midden census gcbench --param size=small --json"), "allocated_bytes"));
+    cr_assert(
+        number(shell_json(SMALL "--plan malloc"), "allocated_bytes") >=
+        number(shell_json("midden census gcbench --param size=small --json"), "allocated_bytes"));
 }
 
 Test(runs, gcbench_has_its_published_volume_and_keeps_near_its_heap_limit)
@@ -158,8 +165,8 @@ Test(runs, gcbench_has_its_published_volume_and_keeps_near_its_heap_limit)
         cr_assert_float_eq(number(result, "allocated_bytes"), 478e6, 1e6, "%s", name(plan));
         double limit = number(result, "heap_bytes");
         cr_assert(number(result, "peak_heap_bytes") <= limit, "%s", name(plan));
-        cr_assert(number(result, "peak_rss_bytes") <= 1.1 * limit + 8 * MIB, "%s: %.0f bytes resident",
-                  name(plan), number(result, "peak_rss_bytes"));
+        cr_assert(number(result, "peak_rss_bytes") <= 1.1 * limit + 8 * MIB,
+                  "%s: %.0f bytes resident", name(plan), number(result, "peak_rss_bytes"));
     }
 }
 
@@ -176,7 +183,8 @@ Test(runs, a_heap_that_is_too_small_gives_status_3_and_the_sizes)
     const char *flags[] = {"--heap 0.5x", "--heap 0.5x --threads 4", "--heap 1K"};
     EACH (plan, listed("plans")) {
         for (size_t i = 0; i < 3 && is_set(plan, "limited") && !is_set(plan, "baseline"); i++) {
-            struct ran ran = shell("midden run gcbench --param depth=14 --json --plan %s %s", name(plan), flags[i]);
+            struct ran ran = shell("midden run gcbench --param depth=14 --json --plan %s %s",
+                                   name(plan), flags[i]);
             expect_failure(ran, 3, "in a heap of");
             cr_assert(strstr(ran.err, "peak live size is"));
             cr_assert_str_eq(text(ran.json, "outcome"), "out_of_memory");
@@ -188,9 +196,11 @@ Test(runs, a_heap_that_is_too_small_gives_status_3_and_the_sizes)
 
 static void expect_heap(const char *environment, const char *flags, double bytes)
 {
-    json_t *result = shell_json("MIDDEN_OPTIONS='%s' " SMALL "--plan %s %s", environment, first_collector(), flags);
+    json_t *result = shell_json("MIDDEN_OPTIONS='%s' " SMALL "--plan %s %s", environment,
+                                first_collector(), flags);
     cr_assert_float_eq(number(result, "heap_bytes"), bytes, number(listed("build"), "block_bytes"),
-                       "%.0f bytes with '%s' and '%s'", number(result, "heap_bytes"), environment, flags);
+                       "%.0f bytes with '%s' and '%s'", number(result, "heap_bytes"), environment,
+                       flags);
 }
 
 Test(runs, the_heap_is_sized_by_flags_then_the_environment_then_the_default)

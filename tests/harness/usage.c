@@ -7,9 +7,9 @@ DRIVEN_SUITE(usage);
 
 Test(usage, help_names_each_command_and_its_flags)
 {
-    const char *commands[][2] = {{"list", "--json"},       {"run", "--gc-threads"},
-                                 {"compare", "--plans"},   {"minheap", "--timeout"},
-                                 {"census", "--threads"},  {"record", "-o"}};
+    const char *commands[][2] = {{"list", "--json"},      {"run", "--gc-threads"},
+                                 {"compare", "--plans"},  {"minheap", "--timeout"},
+                                 {"census", "--threads"}, {"record", "-o"}};
     struct ran top = shell("midden --help");
     expect_success(top);
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
@@ -22,7 +22,8 @@ Test(usage, help_names_each_command_and_its_flags)
 
 Test(usage, the_list_has_every_plan_of_the_build_and_malloc)
 {
-    struct ran wanted = shell("sed -n 's/^\\([a-z][^ |]*\\).*/\\1/p' \"$SOURCE/plans/list\"; echo malloc");
+    struct ran wanted =
+        shell("sed -n 's/^\\([a-z][^ |]*\\).*/\\1/p' \"$SOURCE/plans/list\"; echo malloc");
     const char *rest = wanted.out;
     EACH (plan, listed("plans")) {
         if (!*rest)
@@ -121,7 +122,8 @@ Test(usage, a_size_may_be_spelt_in_many_ways)
 {
     const char *spellings[] = {"64M", "64m", "64MiB", "64MB", "'64 MB'", "0.0625G", "67108864"};
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
-        cr_assert_eq(number(shell_json(SMALL "--json --heap %s", spellings[i]), "heap_bytes"), 64 << 20);
+        cr_assert_eq(number(shell_json(SMALL "--json --heap %s", spellings[i]), "heap_bytes"),
+                     64 << 20);
 }
 
 Test(usage, names_match_in_any_letter_case)
