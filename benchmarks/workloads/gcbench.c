@@ -86,10 +86,12 @@ static uint64_t tree_consume(struct mutator *mutator, struct task *task, struct 
                              uint64_t checksum)
 {
     uint64_t turns = rng_next(&task->rng);
-    for (struct node *node = root; node; turns >>= 1) {
+    const struct node *node = root;
+    do {
         checksum = checksum_chain(checksum, node->height);
         node = turns & 1 ? node->left : node->right;
-    }
+        turns >>= 1;
+    } while (node);
     if (BACKEND_FREES)
         tree_free(mutator, root);
     return checksum;

@@ -19,7 +19,9 @@ void drive_start(void)
 {
     kept = json_array();
     /* The variable lets these tests drive another build, such as one under ThreadSanitizer. */
-    const char *build = getenv("MIDDEN_TEST_BUILD") ? getenv("MIDDEN_TEST_BUILD") : BUILD_DIR;
+    const char *build = getenv("MIDDEN_TEST_BUILD");
+    if (!build)
+        build = BUILD_DIR;
     setenv("BUILD", build, true);
     setenv("SOURCE", SOURCE_DIR, true);
     setenv("PATH", json_string_value(keep(json_sprintf("%s:%s", build, getenv("PATH")))), true);
