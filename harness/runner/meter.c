@@ -48,7 +48,7 @@ static const struct stat_field {
     TOTAL(marked_objects),      TOTAL(marked_bytes),       TOTAL(collections),
     TOTAL(young_collections),   TOTAL(defrag_collections), TOTAL(concurrent_collections),
     TOTAL(concurrent_failures), TOTAL(collector_cpu_ns),   TOTAL(remembered),
-    TOTAL(ephemeron_visits),
+    TOTAL(ephemeron_visits),    TOTAL(failed_allocations),
 };
 
 void meter_create(bool sample_live)
