@@ -3,9 +3,15 @@
 #ifndef MIDDEN_INSTANTIATE_H
 #define MIDDEN_INSTANTIATE_H
 
+/* The embedder's names come first, and may well include `value` or `object`. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+
 #include <midden/binding.h>
 #include <midden/midden.h>
 
 #include <midden/internal/plans/driver/instance.h>
+
+#pragma GCC diagnostic pop
 
 #endif
