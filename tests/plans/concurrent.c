@@ -1,0 +1,238 @@
+/* Marking beside the mutator. A cycle cannot end without a safepoint, so whatever a test does
+ * straight after starting one is done while marking is on. */
+#include "../support/graphs.h"
+#include "../support/process.h"
+#include "../support/spans.h"
+
+enum { ROUNDS = 4, DETOUR_CELLS = 50000 };
+
+/* Not a root: the marker reaches it only at the end of a long list. */
+static value far;
+
+static void start_with_a_far_object(enum kind kind, size_t slots)
+{
+    vm_start("heap-size=32M");
+    far = vm.roots[0] = MAKE(.kind = kind, .slots = slots, .flags = traits.non_moving);
+    list_grow(&vm.roots[0], DETOUR_CELLS, MIN_CELL_BYTES);
+}
+
+static void begin_cycle(void)
+{
+    midden_collection_wait(vm.mutator);
+    collect(MIDDEN_COLLECT_CONCURRENT);
+}
+
+static void end_cycle(void)
+{
+    midden_collection_wait(vm.mutator);
+    CHECK(!vm.mutator->marking);
+    CHECK_EQ(stats().concurrent_failures, 0);
+    churn(512 * KIB);
+}
+
+PlanTest(concurrent, a_cycle_has_two_pauses_around_its_marking, CONCURRENT)
+{
+    start_with_a_far_object(RECORD, 1);
+    spans_start();
+    begin_cycle();
+    spans_stop();
+    CHECK_EQ(stats().concurrent_collections, 1);
+    CHECK_EQ(stats().collections, 1);
+    CHECK_EQ(stats().pauses, 2);
+    CHECK_EQ(spans.ended[0].type, MIDDEN_TYPE_INITIAL_MARK);
+    CHECK_GE(spans_of_type(MIDDEN_TYPE_CONCURRENT_MARK), 1);
+    CHECK_EQ(spans_of_type(MIDDEN_TYPE_REMARK), 1);
+    CHECK_EQ(spans_of_type(MIDDEN_TYPE_CONCURRENT_SWEEP), 1);
+    for (size_t i = 0; i < spans.count; i++) {
+        enum midden_type type = spans.ended[i].type;
+        CHECK_EQ(spans.ended[i].is_pause,
+                 type == MIDDEN_TYPE_INITIAL_MARK || type == MIDDEN_TYPE_REMARK);
+        CHECK_EQ(spans.ended[i].epoch, 1);
+    }
+}
+
+PlanTest(concurrent, a_cycle_reclaims_what_was_dead_when_it_began, PRECISE)
+{
+    vm_start("heap-size=16M");
+    list_grow(&vm.roots[0], 10000, 64);
+    vm.roots[0] = MAKE(.kind = WEAK, .slots = 1);
+    CHECK(midden_finalizer_add(vm.mutator, object_of(store_leaf(&vm.roots[0], 0, 3)), NULL));
+    begin_cycle();
+    midden_collection_wait(vm.mutator);
+    CHECK_EQ(load_weak(vm.roots[0], 0), traits.cleared);
+    CHECK_OBJECT((value)midden_finalizer_take(vm.mutator, NULL), 3);
+    CHECK_LE(stats().used_bytes, 4 * MIDDEN_BLOCK_BYTES);
+}
+
+PlanTest(concurrent, no_kind_of_store_can_hide_an_object, CONCURRENT)
+{
+    start_with_a_far_object(ARRAY, 3);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < 3; i++)
+            store_leaf(&far, i, i);
+        begin_cycle();
+        memcpy(&vm.roots[1], slots_of(far), 3 * sizeof(value));
+        store(far, 0, 0);
+        gc_compare_and_swap(vm.mutator, far, 1, vm.roots[2], 0);
+        gc_write_range(vm.mutator, far, 2, &(value){0}, 1);
+        /* Neither a new object nor the roots are scanned again. */
+        vm.roots[4] = MAKE(.slots = 3);
+        for (size_t i = 0; i < 3; i++) {
+            gc_write_initial(vm.mutator, vm.roots[4], i, vm.roots[1 + i]);
+            vm.roots[1 + i] = 0;
+        }
+        end_cycle();
+        leaves_check(vm.roots[4]);
+    }
+}
+
+static struct midden_handle *hideout;
+
+static void hide_and_exit(size_t thread)
+{
+    (void)thread;
+    crew_meet();
+    crew_meet();
+    hideout->value = (void *)load(far, 0);
+    store(far, 0, 0);
+}
+
+PlanTest(concurrent, a_thread_that_exits_hands_over_what_it_overwrote, CONCURRENT)
+{
+    start_with_a_far_object(RECORD, 1);
+    hideout = midden_handle_create(vm.mutator, NULL);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        store_leaf(&far, 0, round);
+        struct crew *crew = crew_start(1, hide_and_exit);
+        crew_meet();
+        begin_cycle();
+        crew_meet();
+        crew_join(crew);
+        end_cycle();
+        CHECK_OBJECT((value)hideout->value, round);
+    }
+}
+
+PlanTest(concurrent, objects_of_every_space_that_are_born_while_marking_survive, CONCURRENT)
+{
+    start_with_a_far_object(RECORD, 1);
+    begin_cycle();
+    vm.roots[1] = MAKE(.slots = 5);
+    store_leaf(&vm.roots[1], 0, 0);
+    STORE_NEW(&vm.roots[1], 1, .id = 1, .data_bytes = 3 * MIDDEN_LINE_BYTES);
+    STORE_NEW(&vm.roots[1], 2, .id = 2, .data_bytes = 100 * KIB);
+    STORE_NEW(&vm.roots[1], 3, .id = 3, .flags = traits.non_moving);
+    STORE_NEW(&vm.roots[1], 4, .id = 4, .flags = traits.immortal);
+    end_cycle();
+    leaves_check(vm.roots[1]);
+}
+
+/* A load that comes after the cycle has ended finds the slot cleared, which proves nothing. */
+static void check_some_loads_were_in_time(size_t in_time) { CHECK_GT(in_time, 0); }
+
+PlanTest(concurrent, a_weak_load_while_marking_keeps_the_target_and_its_children, CONCURRENT)
+{
+    start_with_a_far_object(WEAK, 1);
+    size_t in_time = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        store(far, 0, tree_make(4));
+        begin_cycle();
+        if (!vm.mutator->marking)
+            continue;
+        in_time++;
+        vm.roots[1] = load_weak(far, 0);
+        end_cycle();
+        tree_check(vm.roots[1], 4);
+        CHECK_EQ(load_weak(far, 0), vm.roots[1]);
+    }
+    check_some_loads_were_in_time(in_time);
+}
+
+PlanTest(concurrent, ephemerons_that_are_read_while_marking_stay_whole, CONCURRENT)
+{
+    start_with_a_far_object(EPHEMERONS, 6);
+    size_t in_time = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < 6; i++)
+            vm.roots[1 + i] = store_leaf(&far, i, i);
+        memset(&vm.roots[1], 0, 6 * sizeof(value));
+        begin_cycle();
+        if (!vm.mutator->marking)
+            continue;
+        in_time++;
+        vm.roots[1] = load_weak(far, 0);
+        vm.roots[2] = load_weak(far, 3);
+        end_cycle();
+        CHECK_EQ(load_weak(far, 0), vm.roots[1]);
+        CHECK_OBJECT(load_weak(far, 1), 1);
+        CHECK_OBJECT(vm.roots[2], 3);
+        if (has(PRECISE))
+            CHECK_EQ(load_weak(far, 5), traits.cleared);
+    }
+    check_some_loads_were_in_time(in_time);
+}
+
+PlanTest(concurrent, weak_slots_that_are_written_while_marking_never_dangle, CONCURRENT)
+{
+    start_with_a_far_object(WEAK, 1);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        vm.roots[1] = store_leaf(&far, 0, round);
+        vm.roots[2] = leaf(100);
+        vm.roots[1] = 0;
+        begin_cycle();
+        vm.roots[3] = MAKE(.kind = MIXED, .slots = MIXED_SLOTS);
+        store(vm.roots[3], 2, load_weak(far, 0));
+        store(vm.roots[3], 0, vm.roots[2]);
+        store_leaf(&vm.roots[3], 1, 101);
+        end_cycle();
+        if (load_weak(vm.roots[3], 2) != traits.cleared)
+            CHECK_OBJECT(load_weak(vm.roots[3], 2), round);
+        CHECK_OBJECT(load_weak(vm.roots[3], 1), 101);
+    }
+}
+
+PlanTest(concurrent, a_full_collection_during_a_cycle_leaves_no_floating_garbage, PRECISE)
+{
+    start_with_a_far_object(RECORD, 1);
+    begin_cycle();
+    churn(64 * KIB);
+    vm.roots[0] = 0;
+    collect(MIDDEN_COLLECT_FULL);
+    CHECK_EQ(stats().used_bytes, 0);
+}
+
+PlanTest(concurrent, the_pacer_starts_cycles_before_the_heap_is_full, CONCURRENT)
+{
+    vm_start("heap-size=8M, verify=off");
+    list_grow(&vm.roots[0], 10000, 64);
+    spans_start();
+    for (size_t i = 0; i < 300; i++) {
+        churn(64 * KIB);
+        midden_collection_wait(vm.mutator); /* a mutator that never outruns the marker */
+    }
+    spans_stop();
+    CHECK_GE(stats().concurrent_collections, 2);
+    CHECK_EQ(stats().collections, stats().concurrent_collections);
+    CHECK_EQ(spans_with_cause(MIDDEN_CAUSE_PACER), spans.count);
+}
+
+PlanTest(concurrent, a_mutator_that_outruns_the_cycle_forces_a_fallback_that_says_so,
+         CONCURRENT | PRECISE)
+{
+    start_with_a_far_object(RECORD, 1);
+    list_grow(&vm.roots[0], 4 * (size_t)DETOUR_CELLS, MIN_CELL_BYTES);
+    spans_start();
+    /* Each big object is live at the snapshot, so only a fallback can make room for the next. */
+    for (size_t round = 0; round < 2 * (size_t)ROUNDS; round++) {
+        vm.roots[1] = 0;
+        void *memory = gc_allocate_with(vm.mutator, 16 * MIB, traits.pointer_free, 0);
+        CHECK(memory);
+        ((value *)memory)[traits.header_word] = header_make(RECORD, 0, 16 * MIB);
+        vm.roots[1] = (value)memory;
+        begin_cycle();
+    }
+    spans_stop();
+    CHECK_GT(stats().concurrent_failures, 0);
+    CHECK_GE(spans_with_cause(MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE), stats().concurrent_failures);
+    CHECK_EQ(list_length(vm.roots[0]), 5 * DETOUR_CELLS + 1);
+}

@@ -1,0 +1,121 @@
+/* Instantiates one plan for the tests: the only test file that is compiled once for each. */
+#include "instance.h"
+#include "binding.h"
+#include "sanitizers.h"
+
+#include <midden/instantiate.h>
+
+#include <stdlib.h>
+
+#ifdef TEST_CONSERVATIVE
+#define IS_REDUNDANT (!MIDDEN_CONSERVATIVE)
+#else
+#define IS_REDUNDANT false
+#endif
+
+#define IS_GENERATIONAL (MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_GENERATIONAL)
+#define ABILITY(ability, condition) ((condition) ? (ability) : 0)
+
+const struct traits traits = {
+    .abilities = ABILITY(COLLECTS, MIDDEN_PLAN_COLLECTS) | ABILITY(MOVES, MIDDEN_PLAN_MOVES) |
+                 ABILITY(PINS, MIDDEN_PLAN_CAN_PIN) | ABILITY(GENERATIONAL, IS_GENERATIONAL) |
+                 ABILITY(CONCURRENT, MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_SNAPSHOT) |
+                 ABILITY(STOPS_THE_WORLD, MIDDEN_PLAN_BARRIER != MIDDEN_BARRIER_SNAPSHOT) |
+                 ABILITY(DEFRAGMENTS, MIDDEN_PLAN_DEFRAGMENTS) |
+                 ABILITY(CONSERVATIVE, MIDDEN_CONSERVATIVE) |
+                 ABILITY(PRECISE, MIDDEN_PLAN_COLLECTS && !MIDDEN_CONSERVATIVE) |
+                 ABILITY(BUMPS, MIDDEN_PLAN_ALLOCATOR == MIDDEN_ALLOCATOR_BUMP) |
+                 ABILITY(FREE_LISTS, MIDDEN_PLAN_ALLOCATOR == MIDDEN_ALLOCATOR_FREE_LIST) |
+                 ABILITY(HEADER_FIRST, TEST_HEADER_WORD == 0) | ABILITY(WITH_ASAN, TEST_ASAN) |
+                 ABILITY(WITHOUT_ASAN, !TEST_ASAN) | ABILITY(WITHOUT_TSAN, !TEST_TSAN),
+    .redundant = IS_REDUNDANT,
+    .max_small_bytes = MIDDEN_PLAN_MAX_SMALL_BYTES,
+    .logs_fields = MIDDEN_FIELD_LOGGING,
+    .header_word = TEST_HEADER_WORD,
+    .cleared = TEST_CLEARED,
+    .pointer_free = MIDDEN_POINTER_FREE,
+    .non_moving = MIDDEN_NON_MOVING,
+    .immortal = MIDDEN_IMMORTAL,
+    .max_alignment_bytes = MIDDEN_MAX_ALIGNMENT_BYTES,
+};
+
+struct midden_heap *gc_create(const struct midden_options *options, struct midden_error *error)
+{
+    return midden_heap_create(options, error);
+}
+
+void *gc_allocate(struct midden_mutator *mutator, size_t bytes)
+{
+    return midden_allocate(mutator, bytes);
+}
+
+void *gc_allocate_with(struct midden_mutator *mutator, size_t bytes, unsigned flags,
+                       size_t alignment_bytes)
+{
+    return midden_allocate_with(mutator, bytes, flags, alignment_bytes);
+}
+
+void gc_safepoint(struct midden_mutator *mutator) { midden_safepoint(mutator); }
+
+void gc_write(struct midden_mutator *mutator, value object, size_t index, value v)
+{
+    midden_write(mutator, object_of(object), slots_of(object) + index, (void *)v);
+}
+
+void gc_write_initial(struct midden_mutator *mutator, value object, size_t index, value v)
+{
+    midden_write_initial(mutator, object_of(object), slots_of(object) + index, (void *)v);
+}
+
+void gc_write_range(struct midden_mutator *mutator, value object, size_t index, const value *values,
+                    size_t count)
+{
+    midden_write_range(mutator, object_of(object), slots_of(object) + index, values, count);
+}
+
+value gc_compare_and_swap(struct midden_mutator *mutator, value object, size_t index,
+                          value expected, value v)
+{
+    return (value)midden_compare_and_swap(mutator, object_of(object), slots_of(object) + index,
+                                          (void *)expected, (void *)v);
+}
+
+value gc_read_weak(struct midden_mutator *mutator, value object, size_t index)
+{
+    return (value)midden_read_weak(mutator, slots_of(object) + index);
+}
+
+void gc_frame_push(struct midden_mutator *mutator, struct midden_frame *frame, value *slots,
+                   size_t count)
+{
+    midden_frame_push(mutator, frame, slots, count);
+}
+
+void gc_frame_pop(struct midden_mutator *mutator, struct midden_frame *frame)
+{
+    midden_frame_pop(mutator, frame);
+}
+
+void gc_set_pinned(struct midden_mutator *mutator, value object, bool pinned)
+{
+#if MIDDEN_PLAN_CAN_PIN
+    if (pinned)
+        midden_pin(mutator, object_of(object));
+    else
+        midden_unpin(mutator, object_of(object));
+#else
+    (void)mutator, (void)object, (void)pinned;
+    abort(); /* the test should have asked for PINS */
+#endif
+}
+
+void gc_blocking(struct midden_mutator *mutator, void *(*call)(void *), void *data)
+{
+#if MIDDEN_CONSERVATIVE
+    midden_blocking_call(mutator, call, data);
+#else
+    midden_blocking_enter(mutator);
+    call(data);
+    midden_blocking_leave(mutator);
+#endif
+}

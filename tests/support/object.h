@@ -1,0 +1,45 @@
+/* The objects and values of the tests' own small runtime.
+ *
+ * An object is two words, its header and its id, then its slots, then raw data. A value with the
+ * low bit set is an immediate; any other is an address, perhaps with a tag of 2, 4 or 6. */
+#ifndef TESTS_SUPPORT_OBJECT_H
+#define TESTS_SUPPORT_OBJECT_H
+
+#include <midden/base.h>
+
+typedef uintptr_t value;
+
+enum kind {
+    RECORD,     /* strong slots, reported one by one */
+    ARRAY,      /* strong slots, reported as a range */
+    WEAK,       /* weak slots */
+    EPHEMERONS, /* keys in the even slots, values in the odd ones */
+    MIXED,      /* four slots: a key, its value, a weak slot and a strong one */
+};
+
+enum slot_role { STRONG_SLOT, WEAK_SLOT, KEY_SLOT, VALUE_SLOT };
+
+enum { OBJECT_PREFIX_BYTES = 16, MIXED_SLOTS = 4, TAG_MASK = 7 };
+
+MIDDEN_INLINE uintptr_t header_make(enum kind kind, size_t slots, size_t bytes)
+{
+    return bytes << 33 | slots << 6 | (uintptr_t)kind << 3 | 1;
+}
+
+MIDDEN_INLINE enum kind header_kind(uintptr_t header) { return (enum kind)(header >> 3 & 7); }
+MIDDEN_INLINE size_t header_slots(uintptr_t header) { return header >> 6 & ((1U << 27) - 1); }
+MIDDEN_INLINE size_t header_bytes(uintptr_t header) { return header >> 33; }
+
+MIDDEN_INLINE value immediate(uintptr_t number) { return number << 1 | 1; }
+MIDDEN_INLINE uintptr_t address_of(value v) { return v & 1 ? 0 : v & ~(uintptr_t)TAG_MASK; }
+MIDDEN_INLINE void *object_of(value v) { return (void *)(v & ~(uintptr_t)TAG_MASK); }
+MIDDEN_INLINE value *slots_of(value v) { return (value *)object_of(v) + 2; }
+
+MIDDEN_INLINE enum slot_role slot_role(enum kind kind, size_t index)
+{
+    if (kind == EPHEMERONS || (kind == MIXED && index < 2))
+        return index % 2 ? VALUE_SLOT : KEY_SLOT;
+    return kind == WEAK || (kind == MIXED && index == 2) ? WEAK_SLOT : STRONG_SLOT;
+}
+
+#endif
