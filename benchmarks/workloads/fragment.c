@@ -1,9 +1,11 @@
 /* Phases whose object sizes and lifetimes differ. Each fills memory and then drops nearly all of
- * it, leaving scattered survivors; the holes between them do not fit the next phase's objects. */
+ * it, leaving scattered survivors; the holes between them do not fit the next phase's objects.
+ * A base of data that lasts the whole run keeps the waste of a plan that cannot move within 3x. */
 #include "layer/mutator.h"
 
 /* The task's roots. */
 enum {
+    BASE,        /* a list */
     WORKING_SET, /* this phase's long-lived objects */
     RECENT,      /* a ring of short-lived ones */
     SURVIVORS,   /* a list for each of the last few phases */
@@ -36,23 +38,24 @@ static struct item *item_new(struct mutator *mutator, struct task *task, const s
     return item;
 }
 
-static uint64_t item_consume(struct mutator *mutator, struct item *item, uint64_t checksum)
+static uint64_t list_consume(struct mutator *mutator, struct item *item, uint64_t checksum)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0, words = object_tail_words(item); i < words; i++)
-        sum += item->words[i];
-    object_free(mutator, item);
-    return checksum_chain(checksum, sum);
+    for (struct item *next; item; item = next) {
+        uint64_t sum = 0;
+        for (size_t i = 0, words = object_tail_words(item); i < words; i++)
+            sum += item->words[i];
+        checksum = checksum_chain(checksum, sum);
+        next = item->next;
+        object_free(mutator, item);
+    }
+    return checksum;
 }
 
 /* Puts `item` into one of the task's arrays, and consumes the list that it displaces. */
 static uint64_t replace(struct mutator *mutator, struct array *array, size_t index,
                         struct item *item, uint64_t checksum)
 {
-    for (struct item *old = array->items[index], *next; old; old = next) {
-        next = old->next;
-        checksum = item_consume(mutator, old, checksum);
-    }
+    checksum = list_consume(mutator, array->items[index], checksum);
     object_write(mutator, array, &array->items[index], item);
     return checksum;
 }
@@ -96,10 +99,22 @@ static struct item *pick_survivors(struct mutator *mutator, struct task *task)
     return list;
 }
 
+static void build_base(struct mutator *mutator, struct task *task)
+{
+    static const struct phase sizes = {.min_bytes = 32, .max_bytes = 256};
+    for (uint64_t bytes = 0, wanted = job_integer(task->job, "base"); bytes < wanted;) {
+        struct item *item = item_new(mutator, task, &sizes);
+        object_init(mutator, item, &item->next, task->roots[BASE]);
+        task->roots[BASE] = item;
+        bytes += object_bytes(item);
+    }
+}
+
 static uint64_t run(struct mutator *mutator, struct task *task)
 {
     uint64_t live_bytes = job_integer(task->job, "live"), checksum = 0;
     uint64_t lifetime = job_integer(task->job, "lifetime");
+    build_base(mutator, task);
     task->roots[RECENT] = array_new(mutator, OBJECT_ARRAY, RECENT_LENGTH);
     task->roots[SURVIVORS] = array_new(mutator, OBJECT_ARRAY, lifetime);
 
@@ -117,6 +132,8 @@ static uint64_t run(struct mutator *mutator, struct task *task)
         object_free(mutator, task->roots[WORKING_SET]);
         task->roots[WORKING_SET] = NULL;
     }
+    checksum = list_consume(mutator, task->roots[BASE], checksum);
+    task->roots[BASE] = NULL;
     return empty(mutator, task->roots[SURVIVORS], checksum);
 }
 
@@ -128,15 +145,17 @@ static void teardown(struct mutator *mutator, struct task *task)
 
 static const struct param params[] = {
     PARAM_SIZE,
-    {"live", PARAM_BYTES, "the working set of each phase", .value = "12M", .small = "512K",
-     .large = "96M", .min = 1024, .max = 0x1p36},
+    {"live", PARAM_BYTES, "the working set of each phase", .value = "8M", .small = "384K",
+     .large = "64M", .min = 1024, .max = 0x1p36},
+    {"base", PARAM_BYTES, "data that lasts through all phases", .value = "16M", .small = "768K",
+     .large = "128M", .max = 0x1p36},
     {"phases", PARAM_INTEGER, "how many; their sizes repeat after seven", .value = "14",
      .small = "7", .min = 1, .max = 1e6},
     {"turnover", PARAM_REAL, "allocation in a phase after it fills, in working sets", .value = "2",
      .max = 1e6},
     {"survival", PARAM_REAL, "the share of a working set that outlives its phase", .value = "0.03",
      .max = 1},
-    {"lifetime", PARAM_INTEGER, "the phases that those survivors last", .value = "7", .min = 1,
+    {"lifetime", PARAM_INTEGER, "the phases that those survivors last", .value = "3", .min = 1,
      .max = 1e6},
     {0},
 };

@@ -104,7 +104,7 @@ static uint64_t try_references(struct mutator *mutator, struct task *task)
     REQUIRE(!object_swap(mutator, array, &array->items[99999], NULL, roots[LIVE]));
     REQUIRE(object_swap(mutator, array, &array->items[99999], NULL, value) == roots[LIVE]);
     uint64_t hash = object_hash(mutator, roots[LIVE]);
-    finalizer_add(mutator, roots[DEAD]);
+    finalizer_add(mutator, cell_new(mutator));
     roots[DEAD] = NULL;
 
     mutator_collect(mutator);
