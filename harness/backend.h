@@ -15,6 +15,8 @@ struct backend {
     bool limited; /* keeps to a heap limit */
     bool collects, moves, can_pin, concurrent;
     bool barrier; /* has one, and so may mark only a part of what is live in a collection */
+    /* Ends the files that options name; false if a write failed. NULL if it writes none. */
+    bool (*close_outputs)(struct midden_error *error);
 };
 
 extern const struct backend backend;

@@ -44,6 +44,8 @@ struct midden_options {
     uint64_t prefetch_distance, worklist_bytes;
     uint64_t seed;
 
+    char stats_file[MD_PATH_BYTES];
+
     bool verify;
     uint64_t stress_bytes;
     uint64_t test_copy_failure, test_map_failure, test_epoch;

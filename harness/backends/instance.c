@@ -8,6 +8,7 @@
 #include "instance.h"
 
 const struct backend backend = {
+    .close_outputs = instance_close_outputs,
     .name = MIDDEN_PLAN_NAME,
     .limited = true,
     .collects = BACKEND_COLLECTS,

@@ -7,4 +7,6 @@
 struct midden_heap *instance_create(const struct midden_options *options,
                                     struct midden_error *error);
 
+bool instance_close_outputs(struct midden_error *error);
+
 #endif

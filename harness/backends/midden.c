@@ -45,6 +45,11 @@ void backend_start(const struct midden_options *options, struct job *job, struct
     midden_mutator_detach(mutator);
 }
 
+bool instance_close_outputs(struct midden_error *error)
+{
+    return midden_heap_close_outputs(heap, error);
+}
+
 void backend_stop(void) { midden_heap_destroy(heap); }
 
 struct mutator *backend_attach(struct task *task)

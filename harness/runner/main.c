@@ -41,6 +41,16 @@ static json_t *result_create(const char *outcome)
     return result;
 }
 
+/* Says so if a file of the collector's is not whole. */
+static bool close_outputs(void)
+{
+    struct midden_error error;
+    if (!backend.close_outputs || backend.close_outputs(&error))
+        return true;
+    complain("%s", error.message);
+    return false;
+}
+
 /* The first thread to fail reports, and any other waits here for the exit. */
 static json_t *failure_begin(const char *outcome)
 {
@@ -56,6 +66,7 @@ static _Noreturn void failure_end(json_t *result, int status, const char *messag
     if (request.json)
         print_json(result);
     complain("%s", message);
+    close_outputs();
     _exit(flush_output(status));
 }
 
@@ -96,7 +107,7 @@ static void choose_job(void)
             missing->help);
 }
 
-static void run(struct midden_options *options)
+static int run(struct midden_options *options)
 {
     choose_job();
     const struct workload *workload = job.workload;
@@ -120,6 +131,8 @@ static void run(struct midden_options *options)
     json_t *result = result_create("ok");
     json_object_set_new(result, "checksum", json_sprintf("%016" PRIx64, checksum));
     json_object_set_new(result, "latency_ns", latency_take_json(tasks, job.tasks));
+    backend_settle();
+    int status = close_outputs() ? STATUS_OK : STATUS_FAILED;
     backend_stop();
     (request.json ? print_json : summary_print)(result);
 
@@ -128,6 +141,7 @@ static void run(struct midden_options *options)
     free(tasks);
     if (workload->release)
         workload->release(&job);
+    return status;
 }
 
 static json_t *job_description(bool complete)
@@ -166,13 +180,14 @@ int main(int count, char **arguments)
     request = request_parse((FLAGS_RUN & ~FLAGS_PLAN) | FLAGS_RUNNER, arguments + 2);
     if (runs && !request.workload)
         die(STATUS_USAGE, "name a workload");
+    int status = STATUS_OK;
     if (runs) {
         struct midden_options *options = settings_create(&request);
-        run(options);
+        status = run(options);
         midden_options_destroy(options);
     } else {
         describe();
     }
     request_free(&request);
-    return flush_output(STATUS_OK);
+    return flush_output(status);
 }

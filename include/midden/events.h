@@ -73,6 +73,11 @@ void midden_listener_remove(struct midden_heap *heap, midden_listener_fn listene
 /* The clock that events use. */
 uint64_t midden_heap_now_ns(const struct midden_heap *heap);
 
+/* Ends the files that options such as `stats-file` name; later events are in none of them. False
+ * if any write to one has failed, now or before. Destroying the heap does the same, and so does
+ * exit(), but neither can tell of a failure. Any thread may call this, and more than once. */
+bool midden_heap_close_outputs(struct midden_heap *heap, struct midden_error *error);
+
 MIDDEN_END_DECLS
 
 #endif

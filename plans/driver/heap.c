@@ -100,7 +100,10 @@ struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
     }
     md_sizer_start(heap);
     md_schedule_next(heap, MD_FULL);
-    return heap;
+    if (md_outputs_open(heap, error))
+        return heap;
+    midden_heap_destroy(heap);
+    return NULL;
 }
 
 void midden_heap_destroy(struct midden_heap *heap)
@@ -111,6 +114,7 @@ void midden_heap_destroy(struct midden_heap *heap)
     md_require(!heap->world.first, "a mutator is still attached");
     pthread_mutex_unlock(&heap->world.lock);
     md_concurrent_destroy(heap);
+    md_outputs_destroy(heap);
     md_workers_destroy(&heap->helpers);
     md_exchange_destroy(&heap->exchange);
     MD_FOR_EACH_SPACE (space, &heap->context)
@@ -176,8 +180,8 @@ void midden_heap_on_verify_failure(struct midden_heap *heap, midden_verify_failu
                                    void *data)
 {
     pthread_mutex_lock(&heap->lock);
-    heap->on_verify_failure = handler;
-    heap->verify_failure_data = data;
+    heap->outputs.on_verify_failure = handler;
+    heap->outputs.verify_failure_data = data;
     pthread_mutex_unlock(&heap->lock);
 }
 

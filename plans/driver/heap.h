@@ -10,6 +10,7 @@
 #include "../../utility/workers.h"
 #include "concurrent.h"
 #include "driver.h"
+#include "outputs.h"
 #include "registry.h"
 #include "roots.h"
 #include "sizing.h"
@@ -56,6 +57,7 @@ struct midden_heap {
     struct md_mapper mapper;
     struct md_topology topology;
     struct md_events events;
+    struct md_outputs outputs;
     struct md_world world;
 
     struct md_space *spaces[MD_ALLOCATOR_KINDS];

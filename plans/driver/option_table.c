@@ -92,6 +92,8 @@ const struct md_option md_option_table[] = {
      FIELD(SIZE, stress_bytes),
      RANGE(0, MOST_BYTES),
      .zero = "off"},
+    {{"stats-file", "FILE", "", "Write the heap's totals there at its end, as one JSON object"},
+     FIELD(PATH, stats_file)},
 
     {{"test-copy-failure", "N", "0", NULL}, FIELD(COUNT, test_copy_failure), RANGE(0, MOST_COUNT)},
     {{"test-map-failure", "N", "0", NULL}, FIELD(COUNT, test_map_failure), RANGE(0, MOST_COUNT)},

@@ -1,0 +1,65 @@
+/* A report is a file that a writer fills from the event stream. A heap has a set of them. */
+#ifndef MD_REPORT_H
+#define MD_REPORT_H
+
+#include "output.h"
+
+#include <midden/events.h>
+#include <midden/heap.h>
+
+#include <pthread.h>
+
+/* How the heap's life ended. */
+struct md_ending {
+    const char *outcome; /* "ok", "out_of_memory" or "verify_failed" */
+    uint64_t wall_ns, cpu_ns;
+    struct midden_stats stats;
+};
+
+struct md_report {
+    struct md_report *next;
+    const struct md_writer *writer;
+    struct midden_heap *heap;
+    const char *plan;
+    void *state; /* the writer's own; it starts as zeros */
+    struct md_output output;
+};
+
+/* Its functions are called one at a time. Any may be NULL. */
+struct md_writer {
+    enum md_output_kind kind;
+    size_t state_bytes;
+    void (*begin)(struct md_report *report);
+    void (*event)(struct md_report *report, const struct midden_event *event);
+    /* At exit, or on a failure, mutators may still be running, or the world be stopped. */
+    void (*end)(struct md_report *report, const struct md_ending *ending);
+    void (*destroy)(struct md_report *report);
+};
+
+struct md_reports {
+    struct md_reports *next_open; /* on the list of those to close at exit */
+    struct midden_heap *heap;
+    const char *plan;
+    pid_t owner; /* 0 until there is a report. In a forked child, all of them are dead. */
+    uint64_t start_cpu_ns;
+    pthread_mutex_t lock; /* for what follows, and for the reports */
+    struct md_report *first;
+    bool closed;
+};
+
+void md_reports_init(struct md_reports *reports, struct midden_heap *heap, const char *plan);
+
+/* While the heap is created: adds a report, if the option of that name gives a path. */
+bool md_reports_add(struct md_reports *reports, const char *option, const struct md_writer *writer,
+                    struct midden_error *error);
+
+/* Ends every report, the first time. With no `outcome`, the heap's totals decide it. */
+bool md_reports_close(struct md_reports *reports, const char *outcome, struct midden_error *error);
+void md_reports_destroy(struct md_reports *reports);
+
+/* Writes an ending as members of a JSON object, each after a comma. In stats.c. */
+void md_ending_write(struct md_output *output, const struct md_ending *ending);
+
+extern const struct md_writer md_stats_writer;
+
+#endif
