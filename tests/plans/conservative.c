@@ -199,7 +199,7 @@ PlanTest(conservative, the_stale_address_of_a_dead_neighbour_is_ignored_and_unch
     for (size_t i = 0; i < NEIGHBOURS; i++)
         stack[i] = stale[i];
     uint64_t marked_before = stats().marked_objects;
-    collect(MIDDEN_COLLECT_COMPACT);
+    collect(MIDDEN_COLLECT_FULL);
     CHECK_LE(stats().marked_objects - marked_before, NEIGHBOURS + 40);
     shake();
     leaves_check(vm.roots[0]);
