@@ -76,7 +76,7 @@ static bool sizing_changed(struct midden_options *options, bool reset)
     return changed;
 }
 
-static uint64_t chosen_bytes(const struct request *request, uint64_t peak_live_bytes, bool collects)
+static uint64_t chosen_bytes(const struct request *request, uint64_t peak_live_bytes)
 {
     if (request->heap_bytes)
         return request->heap_bytes;
@@ -86,8 +86,6 @@ static uint64_t chosen_bytes(const struct request *request, uint64_t peak_live_b
             die(STATUS_USAGE, "--heap %s is larger than any address space", request->heap);
         return bytes < 1 ? 1 : (uint64_t)bytes;
     }
-    if (!collects)
-        return physical_memory_bytes() / 4 * 3 / MIB * MIB;
     uint64_t bytes = DEFAULT_MULTIPLE * peak_live_bytes;
     return bytes > DEFAULT_FLOOR_BYTES ? bytes : DEFAULT_FLOOR_BYTES;
 }
@@ -95,10 +93,10 @@ static uint64_t chosen_bytes(const struct request *request, uint64_t peak_live_b
 void settings_size_heap(struct midden_options *options, const struct request *request,
                         uint64_t peak_live_bytes, bool collects)
 {
-    bool overrides = request->heap || request->roomy;
-    bool by_option = sizing_changed(options, overrides) || settings_sizing_option(request);
-    if (by_option && !overrides)
+    bool by_option =
+        sizing_changed(options, request->heap || request->roomy) || settings_sizing_option(request);
+    /* Left alone, a plan that never collects takes all the memory that it may. */
+    if (!request->heap && (by_option || !collects))
         return;
-    set(options, "heap-size",
-        words("%ju", (uintmax_t)chosen_bytes(request, peak_live_bytes, collects)).text);
+    set(options, "heap-size", words("%ju", (uintmax_t)chosen_bytes(request, peak_live_bytes)).text);
 }
