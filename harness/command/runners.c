@@ -145,7 +145,7 @@ static int capture(struct strings *line, double timeout_seconds, json_t **printe
         pass_on(errors);
     close(errors);
     if (WIFEXITED(status) && WEXITSTATUS(status) == STATUS_USAGE)
-        exit(STATUS_USAGE);
+        _exit(STATUS_USAGE);
     return status;
 }
 

@@ -33,7 +33,8 @@ void die(int status, const char *format, ...)
     va_start(list, format);
     write_complaint(format, list);
     va_end(list);
-    exit(status);
+    /* Other threads may still be running, so no exit handler is safe. */
+    _exit(status);
 }
 
 void die_unknown(const char *what, const char *word, const char *const *names, size_t count)
