@@ -2,12 +2,15 @@
 title: When to defragment, and which blocks
 workloads: [fragment]
 configurations:
-  - plan: immix
+  - name: never
+    plan: immix
     options: {defrag-trigger: never}
-  - plan: immix
+  - name: "{defrag-trigger}/{defrag-select}"
+    plan: immix
     options:
       defrag-trigger: [emergency, exhausted, fragmented, always]
       defrag-select: [spill, holes, occupancy, random, all]
-heaps: [1, 2]
+baseline: fragmented/occupancy
+heaps: [1.75, 3]
 invocations: 3
 timeout: 20

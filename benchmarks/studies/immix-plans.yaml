@@ -2,7 +2,7 @@
 # copying and free lists across heap sizes, and in how small a heap does each run?
 title: Immix against the other plans
 workloads: [gcbench, fragment, binarytrees, splay]
-plans: [semispace, marksweep, immix, genimmix]
+plans: [semispace, marksweep, markcompact, immix, genimmix]
 baseline: marksweep
 heaps: [1.25, 2, 3, 6]
 invocations: 3

@@ -9,9 +9,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import builds, runner, slurm, studyfile
+from . import builds, preflight, runner, slurm, studyfile
 from .errors import InputError, StudyError, suggest
-from .launch import OK, Launch
+from .launch import OK
 from .store import Store
 from .study import Study
 
@@ -91,6 +91,7 @@ def _study(arguments: argparse.Namespace) -> None:
     if not midden:
         raise InputError("cannot find the midden command; start this as `midden study`")
     study = studyfile.read(arguments.file, builds.catalogue_of(midden))
+    preflight.check(study, arguments.file, midden)
     invocations = arguments.invocations or study.invocations
     needed = builds.needed(study, midden, arguments.source)
     commands = {
@@ -101,9 +102,6 @@ def _study(arguments: argparse.Namespace) -> None:
         print("MIDDEN_OPTIONS is ignored: a study's options go in its file", file=sys.stderr)
 
     if arguments.dry_run:
-        for workload in study.workloads if not needed else []:
-            for each in study.configurations if workload.command else []:
-                Launch(study, workload, each, midden).outside_command()
         earlier = Store(arguments.out).load() if arguments.out else None
         if earlier:
             earlier.check(study)

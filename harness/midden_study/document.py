@@ -103,6 +103,19 @@ class Value:
                 own[form] = key, value
         return list((merged | own).values())
 
+    def find(self, key: str, text: str) -> "Value | None":
+        """The first place, at any depth, where `key` is given the value `text`."""
+        if not self.is_mapping:
+            inner = self.items() if self.is_list else []
+            return next(filter(None, (each.find(key, text) for each in inner)), None)
+        for name, value in self.pairs():
+            for item in value.items() if fold(name.text()) == fold(key) else []:
+                if fold(str(item.node.value)) == fold(text):
+                    return item
+            if found := value.find(key, text):
+                return found
+        return None
+
     def fields(self, keys: Iterable[str], aliases: Mapping[str, str] = {}) -> dict[str, "Value"]:
         """A mapping with known keys. `aliases` are likely slips, and the key to suggest."""
         return {key.choice("key", keys, aliases): value for key, value in self.pairs()}

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import process
@@ -23,9 +23,18 @@ WRONG_CHECKSUM = "wrong_checksum"
 VERIFY_FAILED = "verify_failed"
 STATUS_OF_OUTCOME = {OK: 0, OUT_OF_MEMORY: 3, VERIFY_FAILED: 4}
 BAD_USAGE = 2
+SIZING_OPTIONS = ("heap-sizing", "heap-min", "heap-ratio", "membalancer-c")
 
 PLACEHOLDERS = ("plan", "threads", "seed", "build")
 PLACEHOLDER_PATTERN = r"(?<!\$)\{([\w-]+)\}"
+
+
+class RefusalError(InputError):
+    """Midden, or an outside command, will not run a workload as configured."""
+
+    def __init__(self, where: str, reason: str) -> None:
+        self.reason = reason.removeprefix("midden: ")
+        super().__init__(f"{where}: {self.reason}")
 
 
 def json_object(text: bytes) -> Json:
@@ -55,6 +64,10 @@ class Launch:
     def heap_varies(self) -> bool:
         """Whether the study's heap size is only this configuration's maximum."""
         return self.configuration.options.get("heap-sizing", "fixed") != "fixed"
+
+    def with_fixed_heap(self) -> "Launch":
+        options = {k: v for k, v in self.configuration.options.items() if k not in SIZING_OPTIONS}
+        return replace(self, configuration=replace(self.configuration, options=options))
 
     def flags(self) -> list[str]:
         """What `midden run` and `midden minheap` both take."""
@@ -96,11 +109,12 @@ class Launch:
         paths = {word: Path(self.study.directory, word) for word in words}
         return {word: path for word, path in paths.items() if os.path.isfile(path)}
 
-    def refusal(self, reason: str) -> InputError:
+    def refusal(self, reason: str) -> RefusalError:
         workload, configuration = self.workload, self.configuration
-        return InputError(
+        return RefusalError(
             f"{configuration.place}: '{configuration.name}' cannot run '{workload.name}' "
-            f"({workload.place}): {reason}"
+            f"({workload.place})",
+            reason,
         )
 
 

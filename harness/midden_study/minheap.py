@@ -1,7 +1,5 @@
 """Finds the smallest fixed heap in which a workload completes."""
 
-from dataclasses import replace
-
 from . import process
 from .launch import BAD_USAGE, OK, OUT_OF_MEMORY, TIMEOUT, Launch, json_object
 from .study import Json
@@ -13,13 +11,11 @@ MOST_BYTES = 1 << 40
 STEP_BYTES = 32 * KIB
 PRECISION = 0.01
 MOST_TIMEOUTS_WHILE_GROWING = 3
-SIZING_OPTIONS = ("heap-sizing", "heap-min", "heap-ratio", "membalancer-c")
 
 
 def search(launch: Launch) -> Json:
     """Gives `min_heap_bytes` and `timeouts`, or else a `message` that says what went wrong."""
-    options = {k: v for k, v in launch.configuration.options.items() if k not in SIZING_OPTIONS}
-    fixed = replace(launch, configuration=replace(launch.configuration, options=options))
+    fixed = launch.with_fixed_heap()
     return _ask_midden(fixed) if launch.workload.builtin else _bisect(fixed)
 
 

@@ -122,7 +122,11 @@ def _configure_flag(key: Value, values: list[Value]) -> tuple[str, list[str]]:
 
 
 def _label(stem: str, settings: dict[str, str]) -> str:
-    return " ".join([stem, *(f"{name}={value}" for name, value in settings.items())])
+    """Each setting goes where the stem has {NAME}, or else after it."""
+    for name, value in settings.items():
+        slot = f"{{{name}}}"
+        stem = stem.replace(slot, value) if slot in stem else f"{stem} {name}={value}"
+    return stem
 
 
 def _swept(axes: Axes) -> set[str]:
@@ -186,7 +190,7 @@ def _workloads(entry: Value, shared: Value | None, catalogue: Json) -> Iterator[
     if "name" in fields and (command or "workload" in fields):
         stem = fields["name"].text()
     for params in _points(axes):
-        name = _label(stem, {key: value for key, value in params.items() if key in shown})
+        name = _label(stem, {k: v for k, v in params.items() if k in shown or f"{{{k}}}" in stem})
         # The catalogue speaks of default parameters. With others, Midden refuses when asked.
         unsupported = {
             plan["name"]: plan["unsupported"][builtin]
@@ -244,7 +248,7 @@ def _configurations(entry: Value, shared: Axes, catalogue: Json) -> Iterator[Con
         for key, value in point.items():
             kind, _, name = key.partition(":")
             kinds[kind][name] = value
-            if key in shown:
+            if key in shown or f"{{{name}}}" in stem:
                 named[name] = value
         counts = {name: int(value) for name, value in kinds["count"].items()}
         yield Configuration(

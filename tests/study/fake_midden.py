@@ -124,6 +124,9 @@ def main(command, *words):
     if command == "list":
         print(json.dumps(catalogue()))
         return 0
+    if words[-2:] == ("--heap", "1"):
+        misbehave("usage" if "headroom=200" in words else None)
+        return 3
     with open(os.path.join(HERE, "calls"), "a") as calls:
         print(command, *words, file=calls)
     if command == "embed":

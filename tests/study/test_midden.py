@@ -23,6 +23,13 @@ def test_a_shipped_study_names_only_what_midden_has(study):
     assert "Runs: " in done.stdout
 
 
+def test_a_value_that_only_midden_can_judge_gets_its_line_in_a_dry_run(lab):
+    text = "workloads: gcbench\nplans: immix\noptions: {headroom: [2, 200]}"
+    done = midden(*lab.arguments(text, ["--dry-run"]))
+    assert done.returncode == 2
+    assert "study.yaml:3: option headroom" in done.stderr
+
+
 def test_a_small_study_goes_from_its_file_to_its_report(lab):
     text = """{workloads: cache, params: {size: small}, plans: [immix, malloc], heaps: [0.5, 2],
         gc-threads: 1, invocations: 2}"""

@@ -82,6 +82,14 @@ baseline: plain
     assert study.configuration(study.baseline).options == {"huge-pages": "on", "headroom": "1"}
 
 
+def test_a_name_can_place_its_settings(read):
+    study = read("""
+workloads: {name: "GCBench {size}", workload: gcbench, params: {size: large}}
+configurations: {name: "{headroom}%", plan: immix, options: {headroom: [1, 2]}}
+""")
+    assert names(study.workloads + study.configurations) == ["GCBench large", "1%", "2%"]
+
+
 @pytest.mark.parametrize("first", ["malloc", "nogc"])
 def test_heaps_are_sized_from_a_plan_that_collects(read, first):
     study = read(f"workloads: gcbench\nplans: [{first}, immix]")
@@ -117,6 +125,7 @@ def test_heaps_are_sized_from_a_plan_that_collects(read, first):
         (": 3", ": 3\noptions:\n  headrom: 2", 6, "did you mean 'headroom'?"),
         (": 3", ": 3\noptions: {defrag-trigger: allways}", 5, "did you mean 'always'?"),
         (": 3", ": 3\noptions: {nursery-size: big}", 5, "must be a size"),
+        (": 3", ": 3\noptions:\n headroom:\n - 2\n - 200", 8, "headroom is too large"),
         (": 3", ": 3\noptions: {heap-size: 1G}", 5, "use `heaps`"),
         (": 3", ": 3\nparams: {stretch: 1}", 5, "unknown fragment parameter"),
         (": 3", ": 3\nconfigure: {line-sise: 128}", 5, "did you mean 'line-size'?"),

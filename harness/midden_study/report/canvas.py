@@ -68,7 +68,7 @@ def logarithmic(axes: Axes, which: str) -> None:
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Labels rows 0, 1, ... from the top."""
-    axes.set_yticks(range(len(names)), [textwrap.fill(name, 52) for name in names])
+    axes.set_yticks(range(len(names)), [textwrap.fill(name, 64) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)
 
@@ -87,9 +87,12 @@ class Canvas:
         """Returns its height in inches."""
         if not self.legend:
             return 0
-        names = [textwrap.fill(name, int(self.width * 15)) for name in self.legend]
+        names = [
+            textwrap.fill(name, int(self.width * 15), break_on_hyphens=False)
+            for name in self.legend
+        ]
         longest = max(len(line) for name in names for line in name.split("\n"))
-        fitting = max(1, int(self.width / (0.45 + 0.056 * longest)))
+        fitting = max(1, int(self.width / (0.42 + 0.054 * longest)))
         rows = math.ceil(len(names) / fitting)
         legend = self.figure.legend(
             list(self.legend.values()),

@@ -17,6 +17,7 @@ from .canvas import COLOURS, Canvas, logarithmic, name_rows, style
 
 NS_PER_MS = 1e6
 WINDOWS = 60
+CROWD = 10  # more lines than this need the width of the page
 Point = Callable[[str, str], Estimate | None]  # of a configuration and a heap
 
 
@@ -70,7 +71,8 @@ def _against_heap(
 
 
 def mean_time(results: Results, title: str) -> Canvas:
-    canvas, workloads = Canvas(), results.comparison_of_curves().workloads
+    canvas = Canvas(wide=len(results.configurations) > CROWD)
+    workloads = results.comparison_of_curves().workloads
     point = functools.partial(results.curve_point, workloads, metric=TIMES[title])
     _against_heap(canvas, canvas.panels[0], results, f"{title} (normalised)", point)
     return canvas
@@ -98,7 +100,7 @@ def overheads(results: Results) -> Canvas:
 
 def _dots(names: list[str], label: str, series: dict[str, list[Estimate | None]]) -> Canvas:
     """A row for each name, with a dot in it for each series."""
-    row_inches = 0.1 + 0.04 * min(len(series), 6)
+    row_inches = 0.1 + 0.04 * min(len(series), 6) + 0.11 * (max(map(len, names)) // 64)
     canvas = Canvas(wide=max(map(len, names)) > 24, inches=0.6 + row_inches * len(names))
     axes = canvas.panels[0]
     for index, (title, estimates) in enumerate(series.items()):
@@ -197,7 +199,7 @@ def _tail(
     results: Results, workload: str, label: str, of: Callable[[Cell], list[tuple[float, int]]]
 ) -> Canvas:
     """Percentiles, on an axis that gives each further nine the same room."""
-    canvas, most = Canvas(), 1.0
+    canvas, most = Canvas(wide=len(results.configurations) > CROWD), 1.0
     axes = canvas.panels[0]
     for index, name, cell in _focus(results, workload):
         if histogram := of(cell):
