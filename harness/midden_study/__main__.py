@@ -148,6 +148,8 @@ def _report(store: Store) -> None:
     outcomes = Counter(record["outcome"] for record in results.records)
     counts = ", ".join(f"{outcomes[each]} {each}" for each in dict.fromkeys([OK, *outcomes]))
     print(f"{len(results.records)} of {results.planned} runs: {counts}")
+    if disturbance := results.disturbance():
+        print(disturbance)
     print(f"Report: {store.directory / 'report.html'}")
 
 

@@ -12,6 +12,9 @@ from .stats import Estimate
 from .store import Store
 from .study import Json
 
+LEAST_CPU_SHARE = 0.8
+TOLERATED_WAITING_RUNS = 0.05
+
 Metric = Callable[[Json], float | None]
 
 
@@ -202,6 +205,22 @@ class Results:
             floor = min(floors, key=lambda values: sum(values.values()) / len(values))
             samples.append(_pairs(cell.values(total), floor))
         return self._ratio(samples)
+
+    def disturbance(self) -> str:
+        """A warning if many runs spent much of their time on no processor, or else nothing."""
+        # A request server may idle between requests.
+        timed = [
+            r
+            for r in self.records
+            if r["outcome"] == OK and r.get("cpu_ns") and not r.get("latency_ns")
+        ]
+        waiting = sum(record["cpu_ns"] < LEAST_CPU_SHARE * record["wall_ns"] for record in timed)
+        if waiting <= len(timed) * TOLERATED_WAITING_RUNS:
+            return ""
+        return (
+            f"In {waiting} of {len(timed)} runs, CPU time was under {LEAST_CPU_SHARE:.0%} of wall "
+            "time. Unless the workloads wait, the machine was busy, and wall times mislead."
+        )
 
     def focus_heap(self, workload: str) -> str:
         """For figures with no heap axis: the tightest heap in which the most configurations run."""

@@ -110,6 +110,12 @@ def test_a_difference_within_the_noise_is_marked(results_of):
     assert rows[2][1].startswith("0.503 [")
 
 
+@pytest.mark.parametrize(("cpu_ns", "warned"), [(95, False), (50, True)])
+def test_runs_that_waited_for_a_processor_draw_a_warning(results_of, cpu_ns, warned):
+    results = results_of({"gcbench immix 2x": [{"wall_ns": 100, "cpu_ns": cpu_ns}]})
+    assert ("the machine was busy" in results.disturbance()) == warned
+
+
 def test_a_missing_counter_is_absent_and_not_zero(results_of):
     counters = {"mutator": {"cycles": 3e6}, "collector": {"cycles": 1e6}}
     results = results_of(

@@ -58,6 +58,8 @@ def _warnings(results: Results) -> list[Part]:
         warnings.append(Failed(f"Failed runs, which are in no mean: {counts}. See Outcomes."))
     if max(record["study"]["invocation"] for record in results.records) < 2:
         warnings.append(Failed("One invocation gives no intervals: any difference may be noise."))
+    if disturbance := results.disturbance():
+        warnings.append(Failed(disturbance))
     machines = [each["machine"] for each in results.store.hosts]
     if any(machine != machines[0] for machine in machines):
         warnings.append(Failed("The hosts differ. Ratios pair runs of one host; means do not."))
