@@ -18,7 +18,8 @@ pkgconfig_DATA =
 pkglibexec_PROGRAMS =
 EXTRA_DIST = LICENSE build-aux/per-plan.sh $(PER_PLAN_INPUTS)
 
-PER_PLAN_INPUTS = plans/list plans/per-plan.am.in harness/per-plan.am.in tests/per-plan.am.in
+PER_PLAN_INPUTS = plans/list plans/per-plan.am.in harness/per-plan.am.in doc/per-plan.am.in \
+	tests/per-plan.am.in
 $(srcdir)/per-plan.am: $(PER_PLAN_INPUTS:%=$(srcdir)/%)
 	$(AM_V_GEN)cd $(srcdir) && build-aux/per-plan.sh && touch per-plan.am
 

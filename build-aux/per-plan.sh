@@ -13,7 +13,7 @@ plans() { sed -e '/^#/d' -e '/^ *$/d' -e 's/|.*//' plans/list; }
         sed -e "s/%PLAN%/$plan/g" \
             -e "s/%PLAN_LIBS%/${library:+libmidden-$library.la }libmidden.la/g" \
             -e "s/%PLAN_MODULE%/libmidden${library:+-$library}/g" \
-            plans/per-plan.am.in harness/per-plan.am.in tests/per-plan.am.in
+            plans/per-plan.am.in harness/per-plan.am.in doc/per-plan.am.in tests/per-plan.am.in
     done
 } >per-plan.am.new
 if cmp -s per-plan.am.new per-plan.am; then rm per-plan.am.new; else mv per-plan.am.new per-plan.am; fi
