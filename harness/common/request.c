@@ -118,6 +118,7 @@ TAKE(plans, request->plans = value)
 TAKE(output, request->output = value)
 TAKE(json, request->json = true)
 TAKE(sample_live, request->sample_live = true)
+TAKE(leak, request->leak = true)
 TAKE(roomy, request->roomy = true)
 TAKE(threads, request->threads = (unsigned)count_between(flag, value, 1, MAX_THREADS))
 TAKE(invocations, request->invocations = (unsigned)count_between(flag, value, 1, MAX_INVOCATIONS))
@@ -153,6 +154,7 @@ static const struct flag flags[] = {
     {"--json", NULL, FLAGS_JSON, "print one JSON object", .take = take_json},
     {"--sample-live", NULL, FLAGS_RUNNER, "report the most bytes that one collection marked",
      .take = take_sample_live},
+    {"--leak", NULL, FLAGS_RUNNER, "run a workload that never frees, to count", .take = take_leak},
     {"--roomy", NULL, FLAGS_RUNNER, "ignore the options that size the heap", .take = take_roomy},
 };
 

@@ -29,7 +29,7 @@ void strings_add(struct strings *strings, const char *text);
 void strings_free(struct strings *strings);
 
 struct request {
-    bool help, json, sample_live, roomy, seed_given;
+    bool help, json, sample_live, roomy, leak, seed_given;
     const char *workload, *plan, *plans, *output;
     char **program;
     const char *heap; /* --heap as written, or NULL; one of the next two is its value */

@@ -112,7 +112,7 @@ static int run(struct midden_options *options)
     choose_job();
     const struct workload *workload = job.workload;
     const char *reason = job_unsupported(&job);
-    if (reason)
+    if (reason && !request.leak)
         die(STATUS_USAGE, "%s cannot run %s: %s", backend.name, workload->name, reason);
     if (workload->prepare && !workload->prepare(&job))
         die(STATUS_USAGE, "%s: %s", workload->name, job.error);

@@ -1,5 +1,5 @@
 /* The fast paths of the backend that frees explicitly: malloc, free, and no barrier or root.
- * With WORKLOAD_CENSUS defined it counts live bytes as well, which no timed run does. */
+ * With WORKLOAD_CENSUS defined it counts bytes and stores as well, which no timed run does. */
 #ifndef WORKLOADS_ON_MALLOC_H
 #define WORKLOADS_ON_MALLOC_H
 
@@ -16,6 +16,16 @@
 
 void *census_allocate(size_t bytes);
 void census_free(void *object);
+void census_store(size_t slots);
+
+LAYER_INLINE void count_stores(size_t slots)
+{
+#ifdef WORKLOAD_CENSUS
+    census_store(slots);
+#else
+    (void)slots;
+#endif
+}
 
 struct frame {
     char unused;
@@ -46,16 +56,17 @@ LAYER_INLINE void object_free(struct mutator *mutator, void *object)
 #endif
 }
 
-LAYER_INLINE void object_write(struct mutator *mutator, void *object, void *slot, void *value)
+LAYER_INLINE void object_init(struct mutator *mutator, void *object, void *slot, void *value)
 {
     (void)mutator;
     (void)object;
     *(object_slot *)slot = value;
 }
 
-LAYER_INLINE void object_init(struct mutator *mutator, void *object, void *slot, void *value)
+LAYER_INLINE void object_write(struct mutator *mutator, void *object, void *slot, void *value)
 {
-    object_write(mutator, object, slot, value);
+    count_stores(1);
+    object_init(mutator, object, slot, value);
 }
 
 LAYER_INLINE void object_copy(struct mutator *mutator, void *object, void *slots,
@@ -63,6 +74,7 @@ LAYER_INLINE void object_copy(struct mutator *mutator, void *object, void *slots
 {
     (void)mutator;
     (void)object;
+    count_stores(count);
     memmove(slots, values, count * OBJECT_WORD_BYTES);
 }
 
@@ -71,6 +83,7 @@ LAYER_INLINE void *object_swap(struct mutator *mutator, void *object, void *slot
 {
     (void)mutator;
     (void)object;
+    count_stores(1);
     __atomic_compare_exchange_n((object_slot *)slot, &expected, value, false, __ATOMIC_SEQ_CST,
                                 __ATOMIC_SEQ_CST);
     return expected;
