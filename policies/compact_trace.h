@@ -8,7 +8,7 @@
 MD_INLINE md_ref md_compact_trace(struct md_tracer *tracer, md_ref object)
 {
     md_mark(tracer, object);
-    if (tracer->reached)
+    if (tracer->has_reached)
         md_table_set_range(md_tracer_metadata(tracer)->origins[MD_TABLE_EXTENTS], (uintptr_t)object,
                            tracer->reached_bytes, tracer->parallel);
     return object;

@@ -14,11 +14,17 @@ struct md_tracer {
     uintptr_t tags, marks, line_marks, pins; /* table origins; `pins` is 0 if there are none */
     md_entry *top, *end;
     uintptr_t copy_cursor, copy_limit;
-    size_t objects, bytes, copied_bytes;
-    bool parallel, marks_copies;
+    size_t objects, bytes;
+    bool moving, parallel, watched, marks_copies;
+    bool premarked; /* the object in hand was marked as it was pushed */
     uint8_t line_epoch;
-    /* The object, if any, that the last trace was the first to reach. It is scanned next. */
-    md_ref reached;
+    bool *any_stayed;
+    /* In the drain: a ring of objects that have been seen, and whose marks are being fetched. */
+    bool delays_marks;
+    md_ref *unmarked;
+    size_t delayed, tested;
+    /* Whether the last trace was the first to reach its object, which is then scanned. */
+    bool has_reached;
     uintptr_t reached_header;
     size_t reached_bytes;
     struct md_worker *worker;
@@ -29,7 +35,8 @@ MD_INLINE const struct md_metadata *md_tracer_metadata(const struct md_tracer *t
     return &tracer->worker->trace->context->pool.metadata;
 }
 
-MD_INLINE void md_tracer_load(struct md_tracer *tracer, struct md_worker *worker)
+MD_INLINE void md_tracer_load(struct md_tracer *tracer, struct md_worker *worker, bool moving,
+                              bool parallel)
 {
     tracer->worker = worker;
     const struct md_metadata *metadata = md_tracer_metadata(tracer);
@@ -44,11 +51,17 @@ MD_INLINE void md_tracer_load(struct md_tracer *tracer, struct md_worker *worker
     tracer->end = worker->list.end;
     tracer->copy_cursor = worker->copy_window.cursor;
     tracer->copy_limit = worker->copy_window.limit;
-    tracer->objects = tracer->bytes = tracer->copied_bytes = 0;
-    tracer->parallel = worker->trace->parallel;
+    tracer->objects = tracer->bytes = 0;
+    tracer->moving = moving;
+    tracer->parallel = parallel;
+    tracer->watched = worker->trace->watch != NULL;
+    tracer->premarked = tracer->delays_marks = false;
+    tracer->any_stayed = &worker->trace->any_stayed;
+    tracer->unmarked = NULL;
+    tracer->delayed = tracer->tested = 0;
     tracer->marks_copies = worker->copier.space && worker->copier.space->marks_copies;
     tracer->line_epoch = worker->trace->collection->line_epoch;
-    tracer->reached = NULL;
+    tracer->has_reached = false;
     tracer->reached_header = tracer->reached_bytes = 0;
 }
 
@@ -59,7 +72,6 @@ MD_INLINE void md_tracer_save(const struct md_tracer *tracer)
     worker->copy_window.cursor = tracer->copy_cursor;
     worker->counts.objects += tracer->objects;
     worker->counts.bytes += tracer->bytes;
-    worker->counts.copied_bytes += tracer->copied_bytes;
 }
 
 MD_INLINE unsigned md_tag_of(const struct md_tracer *tracer, md_ref object)
@@ -76,12 +88,12 @@ MD_INLINE bool md_space_contains(const struct md_space *space, const struct md_t
 /* Whether the object's block is being evacuated, whichever space it is in. */
 MD_INLINE bool md_is_condemned(const struct md_tracer *tracer, md_ref object)
 {
-    return md_tag_of(tracer, object) & MD_TAG_MOVING;
+    return tracer->moving && !tracer->premarked && (md_tag_of(tracer, object) & MD_TAG_MOVING);
 }
 
-MD_INLINE void md_reach(struct md_tracer *tracer, md_ref object, uintptr_t header, size_t bytes)
+MD_INLINE void md_reach(struct md_tracer *tracer, uintptr_t header, size_t bytes)
 {
-    tracer->reached = object;
+    tracer->has_reached = true;
     tracer->reached_header = header;
     tracer->reached_bytes = bytes;
 }
@@ -91,18 +103,15 @@ MD_INLINE bool md_try_mark(const struct md_tracer *tracer, md_ref object)
 {
     if (tracer->parallel)
         return md_table_set(tracer->marks, object);
-    if (md_table_test(tracer->marks, object))
-        return false;
-    md_table_set_owned(tracer->marks, object);
-    return true;
+    return md_table_set_owned(tracer->marks, object);
 }
 
 /* Traces an object that stays where it is. */
 MD_INLINE md_ref md_mark(struct md_tracer *tracer, md_ref object)
 {
-    if (md_try_mark(tracer, object)) {
+    if (tracer->premarked || md_try_mark(tracer, object)) {
         uintptr_t header = md_load(md_header_of(object));
-        md_reach(tracer, object, header, md_object_bytes(object, header));
+        md_reach(tracer, header, md_object_bytes(object, header));
     }
     return object;
 }
@@ -110,7 +119,9 @@ MD_INLINE md_ref md_mark(struct md_tracer *tracer, md_ref object)
 /* Traces an object of the large, non-moving or immortal space, or one that is already a copy. */
 MD_INLINE md_ref md_common_trace(struct md_tracer *tracer, md_ref object)
 {
-    return md_tag_of(tracer, object) & MD_TAG_SETTLED ? object : md_mark(tracer, object);
+    if (tracer->moving && !tracer->premarked && (md_tag_of(tracer, object) & MD_TAG_SETTLED))
+        return object;
+    return md_mark(tracer, object);
 }
 
 MD_INLINE md_ref md_allocate_copy(struct md_tracer *tracer, size_t bytes)
@@ -155,7 +166,7 @@ MD_INLINE md_ref md_evacuate(struct md_tracer *tracer, md_ref object)
     if (md_is_forwarding(header))
         return (md_ref)(header - MD_CLAIMED);
     /* An object that stays gets its header back, so only the mark tells a later claimant. */
-    if (md_likely(!md_table_test(tracer->marks, object))) {
+    if (md_likely(!md_load(tracer->any_stayed)) || !md_table_test(tracer->marks, object)) {
         size_t bytes = md_object_bytes(object, header);
         bool pinned = tracer->pins && md_table_test(tracer->pins, object);
         md_ref copy = md_likely(!pinned) ? md_allocate_copy(tracer, bytes) : NULL;
@@ -166,12 +177,13 @@ MD_INLINE md_ref md_evacuate(struct md_tracer *tracer, md_ref object)
             if (MIDDEN_CONSERVATIVE)
                 md_table_set_owned(md_tracer_metadata(tracer)->origins[MD_TABLE_STARTS], copy);
             __atomic_store_n(md_header_of(object), (uintptr_t)copy + MD_CLAIMED, __ATOMIC_RELEASE);
-            tracer->copied_bytes += bytes;
-            md_reach(tracer, copy, header, bytes);
+            md_reach(tracer, header, bytes);
             return copy;
         }
+        if (!md_load(tracer->any_stayed))
+            md_store(tracer->any_stayed, true);
         md_try_mark(tracer, object);
-        md_reach(tracer, object, header, bytes);
+        md_reach(tracer, header, bytes);
     }
     if (tracer->parallel)
         __atomic_store_n(md_header_of(object), header, __ATOMIC_RELEASE);

@@ -19,6 +19,7 @@ void md_worker_end(struct md_worker *worker)
 {
     if (worker->copier.space)
         worker->copier.space->policy->retire(&worker->copier);
+    worker->counts.copied_bytes = worker->copier.handed_bytes;
 }
 
 void *md_worker_allocate(struct md_worker *worker, size_t bytes)

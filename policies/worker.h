@@ -9,9 +9,11 @@
 struct md_trace {
     struct md_context *context;
     const struct md_collection *collection;
-    struct md_word_set spilled, weak, ephemerons;
-    bool parallel; /* helpers may be running, so marks and claims must be atomic */
-    bool holding;  /* nothing may move: the roots in hand are ambiguous */
+    struct md_word_set slots, objects; /* to follow and to scan, beside those on the worklists */
+    struct md_word_set weak, ephemerons;
+    bool parallel;   /* helpers may be running, so marks and claims must be atomic */
+    bool any_stayed; /* an object in a condemned block has been marked; any worker sets it */
+    bool holding;    /* nothing may move: the roots in hand are ambiguous */
     /* While ephemerons wait for their keys, this is told of each object that is reached. */
     void (*watch)(struct md_trace *trace, md_ref object);
 };

@@ -79,11 +79,15 @@ MD_INLINE bool md_table_test(uintptr_t table, const void *address)
     return (md_load(md_table_byte(table, address)) >> md_table_shift(address)) & 1;
 }
 
-/* For the only thread that writes this byte. */
-MD_INLINE void md_table_set_owned(uintptr_t table, const void *address)
+/* For the only thread that writes this byte. Says whether this call set the bit. */
+MD_INLINE bool md_table_set_owned(uintptr_t table, const void *address)
 {
     uint8_t *byte = md_table_byte(table, address);
-    md_store(byte, (uint8_t)(md_load(byte) | 1U << md_table_shift(address)));
+    unsigned old = md_load(byte);
+    if ((old >> md_table_shift(address)) & 1)
+        return false;
+    md_store(byte, (uint8_t)(old | 1U << md_table_shift(address)));
+    return true;
 }
 
 /* These two are atomic, and order nothing. The first says whether this call set the bit. */

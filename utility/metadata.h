@@ -24,12 +24,15 @@
     X(MARKS, MD_BIT_TABLE_BYTES, true)                                                             \
     X(PINS, MD_BIT_TABLE_BYTES, false)                                                             \
     X(STARTS, MD_BIT_TABLE_BYTES, false)                                                           \
+    /* The start of each object that malloc holds for us. */                                       \
+    X(CELLS, MD_BIT_TABLE_BYTES, false)                                                            \
     /* Every word of a live object, and per 64 words the count of those before it in its block. */ \
     X(EXTENTS, MD_BIT_TABLE_BYTES, true)                                                           \
     X(OFFSETS, 2 * (MD_BLOCK_WORDS / 64), false)                                                   \
-    /* Word sets: what a barrier logged, slots that a worklist spilled, and weak slots. */         \
+    /* Word sets: what a barrier logged, what a worklist spilled, and weak slots. */               \
     X(LOGGED, MD_BIT_TABLE_BYTES, false)                                                           \
-    X(SPILLED, MD_BIT_TABLE_BYTES, false)                                                          \
+    X(GREY_SLOTS, MD_BIT_TABLE_BYTES, false)                                                       \
+    X(GREY_OBJECTS, MD_BIT_TABLE_BYTES, false)                                                     \
     X(WEAK, MD_BIT_TABLE_BYTES, false)                                                             \
     X(EPHEMERONS, MD_BIT_TABLE_BYTES, false)
 

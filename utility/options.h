@@ -9,7 +9,7 @@
 /* A size or count that is 0 where 0 makes no sense stands for `auto`. */
 #define MD_AUTO 0
 
-#define MD_MAX_PREFETCH_DISTANCE 31
+#define MD_MAX_PREFETCH_DISTANCE 63
 #define MD_MAX_ADDED_PLUGINS 8
 #define MD_PATH_BYTES 1024
 

@@ -25,6 +25,11 @@ MD_INLINE bool md_word_set_contains(const struct md_word_set *set, const void *a
     return md_table_test(set->metadata->origins[set->table], address);
 }
 
+MD_INLINE void md_word_set_prefetch(const struct md_word_set *set, const void *address)
+{
+    __builtin_prefetch(md_table_byte(set->metadata->origins[set->table], address));
+}
+
 MD_INLINE bool md_word_set_is_empty(const struct md_word_set *set)
 {
     return md_load(&set->block_count) == 0;

@@ -6,35 +6,50 @@
 /* Enough to make a trip to a shared set worth while, and few enough to leave others some. */
 #define REFILL_ENTRIES 512
 
+#define KEPT_RANGES 256
+
+/* Less than a quarter of the smallest list, which is the least that a spill leaves. */
+#define SPILL_AHEAD 15
+
 /* How long an idle worker watches for work before it sleeps. */
 #define IDLE_SPINS 400
 
-void md_worklist_init(struct md_worklist *list, size_t bytes, struct md_word_set *spilled)
+void md_worklist_init(struct md_worklist *list, struct md_mapper *mapper, size_t bytes)
 {
-    md_entry *start = md_map(spilled->metadata->mapper, bytes, 0);
-    *list = (struct md_worklist){start, start, start, start ? start + bytes / sizeof *start : NULL,
-                                 spilled};
+    md_entry *start = md_map(mapper, bytes, 0);
+    *list = (struct md_worklist){start, start, start, start ? start + bytes / sizeof *start : NULL};
 }
 
 static size_t length(const struct md_worklist *list) { return (size_t)(list->top - list->bottom); }
-static size_t half(const struct md_worklist *list) { return (size_t)(list->end - list->start) / 2; }
 
-void md_worklist_make_room(struct md_worklist *list, bool breadth_first)
+void md_worklist_make_room(struct md_worklist *list, bool breadth_first,
+                           struct md_word_set *objects, struct md_word_set *slots)
 {
-    while (length(list) > half(list)) {
+    /* A few ranges stay, since a range as a set of slots is no smaller, and no quicker. */
+    md_entry kept[KEPT_RANGES];
+    size_t kept_count = 0;
+    while (length(list) + kept_count > md_worklist_room(list)) {
         md_entry entry = breadth_first ? *--list->top : *list->bottom++;
-        md_word_set_add_range(list->spilled, md_entry_slot(entry),
-                              md_max(md_entry_count(entry), 1));
+        md_entry later = breadth_first ? list->top[-SPILL_AHEAD] : list->bottom[SPILL_AHEAD];
+        md_word_set_prefetch(md_entry_is_slot(later) ? slots : objects, md_entry_slot(later));
+        if (!md_entry_count(entry))
+            md_word_set_add(md_entry_is_slot(entry) ? slots : objects, md_entry_slot(entry));
+        else if (kept_count < md_min(KEPT_RANGES, md_worklist_room(list) / 2))
+            kept[kept_count++] = entry;
+        else
+            md_word_set_add_range(slots, md_entry_slot(entry), md_entry_count(entry));
     }
     size_t count = length(list);
-    memmove(list->start, list->bottom, count * sizeof(md_entry));
+    memmove(list->start + kept_count, list->bottom, count * sizeof(md_entry));
+    memcpy(list->start, kept, kept_count * sizeof(md_entry));
     list->bottom = list->start;
-    list->top = list->start + count;
+    list->top = list->start + kept_count + count;
 }
 
-size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *slots)
+size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *set)
 {
-    size_t count = md_word_set_take(slots, list->start, md_min(half(list), REFILL_ENTRIES));
+    size_t count =
+        md_word_set_take(set, list->start, md_min(md_worklist_room(list), REFILL_ENTRIES));
     list->bottom = list->start;
     list->top = list->start + count;
     return count;
@@ -110,7 +125,8 @@ bool md_exchange_wait(struct md_exchange *exchange, struct md_worklist *list)
     }
     if (!has_news(exchange))
         wait_for_news(exchange);
-    size_t count = md_min((exchange->count + exchange->idle - 1) / exchange->idle, half(list));
+    size_t count =
+        md_min((exchange->count + exchange->idle - 1) / exchange->idle, md_worklist_room(list));
     md_store(&exchange->count, exchange->count - count);
     memcpy(list->start, exchange->entries + exchange->count, count * sizeof(md_entry));
     list->bottom = list->start;

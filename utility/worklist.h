@@ -1,13 +1,15 @@
-/* The slots that a trace has yet to follow: a private list for each worker, and one exchange
+/* What a trace has yet to follow: a private list for each worker, and one exchange
  * through which they share. Both have a fixed size; what does not fit is spilled to a word set. */
 #ifndef MD_WORKLIST_H
 #define MD_WORKLIST_H
 
 #include "word_set.h"
 
-/* The address of a slot. If the top 16 bits are not 0, they count the slots that start there. */
+/* An object; or a slot, plus MD_ENTRY_SLOT; or a range of slots, with its length in the top bits.
+ */
 typedef uintptr_t md_entry;
 
+#define MD_ENTRY_SLOT 1
 #define MD_ENTRY_COUNT_SHIFT 48
 #define MD_ENTRY_MAX_SLOTS ((size_t)1 << 15)
 #define MD_WORKLIST_MIN_BYTES 512
@@ -17,26 +19,34 @@ MD_INLINE md_entry md_entry_of_range(md_slot first, size_t count)
     return (uintptr_t)first | count << MD_ENTRY_COUNT_SHIFT;
 }
 
+MD_INLINE bool md_entry_is_slot(md_entry entry) { return entry & MD_ENTRY_SLOT; }
 MD_INLINE size_t md_entry_count(md_entry entry) { return entry >> MD_ENTRY_COUNT_SHIFT; }
 MD_INLINE md_slot md_entry_slot(md_entry entry)
 {
-    return (md_slot)(entry & md_low_bits(MD_ENTRY_COUNT_SHIFT));
+    return (md_slot)(entry & md_low_bits(MD_ENTRY_COUNT_SHIFT) & ~(md_entry)MD_ENTRY_SLOT);
 }
 
 /* The entries are [bottom, top), the oldest first, inside [start, end). */
 struct md_worklist {
     md_entry *bottom, *top;
     md_entry *start, *end;
-    struct md_word_set *spilled;
 };
 
-void md_worklist_init(struct md_worklist *list, size_t bytes, struct md_word_set *spilled);
+void md_worklist_init(struct md_worklist *list, struct md_mapper *mapper, size_t bytes);
 
-/* Frees the upper half of a full list. It spills the entries that would be taken last. */
-void md_worklist_make_room(struct md_worklist *list, bool breadth_first);
+/* Frees the upper half of a full list. The entries that would be taken last are spilled, to one
+ * set or the other. */
+void md_worklist_make_room(struct md_worklist *list, bool breadth_first,
+                           struct md_word_set *objects, struct md_word_set *slots);
 
-/* Fills an empty list from a set of slots. Returns how many it took. */
-size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *slots);
+/* How many entries an empty list takes without spilling any. */
+MD_INLINE size_t md_worklist_room(const struct md_worklist *list)
+{
+    return (size_t)(list->end - list->start) / 2;
+}
+
+/* Fills an empty list from a set. Returns how many entries it took. */
+size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *set);
 
 #define MD_EXCHANGE_ENTRIES 2048
 

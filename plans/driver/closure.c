@@ -11,40 +11,83 @@ static bool is_interrupted(const struct midden_heap *heap)
     return md_load(&heap->concurrent.interrupted);
 }
 
+static size_t take_slots(struct midden_heap *heap, struct md_worker *worker,
+                         struct md_word_set *set)
+{
+    uintptr_t slots[MD_BATCH_SLOTS];
+    size_t count =
+        md_word_set_take(set, slots, md_min(MD_BATCH_SLOTS, md_worklist_room(&worker->list)));
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((void *)slots[i]);
+    if (count > 0)
+        heap->ops.visit_slots(worker, slots, count);
+    return count;
+}
+
 /* What the barrier logged: old fields, old objects, or the objects of a snapshot. */
-static bool take_logged(struct midden_heap *heap, struct md_worker *worker)
+static size_t take_logged(struct midden_heap *heap, struct md_worker *worker)
 {
     const struct md_traits *traits = &heap->context.traits;
-    size_t count;
-    if (md_word_set_is_empty(&heap->logged))
-        return false;
-    if (traits->generational && traits->field_logging) {
-        count = md_worklist_refill(&worker->list, &heap->logged);
-    } else {
-        uintptr_t addresses[MD_BATCH_SLOTS];
-        md_ref objects[MD_BATCH_SLOTS];
-        count = md_word_set_take(&heap->logged, addresses, MD_BATCH_SLOTS);
-        for (size_t i = 0; i < count; i++)
-            objects[i] = (md_ref)addresses[i];
-        if (traits->generational)
-            heap->ops.scan_objects(worker, objects, count);
-        else
-            heap->ops.trace_objects(heap->plan, worker, objects, count);
-    }
-    worker->counts.remembered += count;
-    return count > 0;
+    if (traits->generational && traits->field_logging)
+        return take_slots(heap, worker, &heap->logged);
+    uintptr_t addresses[MD_BATCH_SLOTS];
+    md_ref objects[MD_BATCH_SLOTS];
+    size_t count = md_word_set_take(&heap->logged, addresses, MD_BATCH_SLOTS);
+    for (size_t i = 0; i < count; i++)
+        objects[i] = (md_ref)addresses[i];
+    if (traits->generational)
+        heap->ops.scan_objects(worker, objects, count);
+    else
+        heap->ops.trace_objects(heap->plan, worker, objects, count);
+    return count;
 }
 
 /* Only a busy worker adds to the sets, and it looks in them again before it goes idle. What
  * mutators log meanwhile is left for the next closure. */
+static bool find_work(struct midden_heap *heap, struct md_worker *worker)
+{
+    if (md_worklist_refill(&worker->list, &heap->trace.objects) ||
+        take_slots(heap, worker, &heap->trace.slots))
+        return true;
+    size_t logged = md_word_set_is_empty(&heap->logged) ? 0 : take_logged(heap, worker);
+    worker->counts.remembered += logged;
+    return logged > 0;
+}
+
+static bool wants_helpers(const struct midden_heap *heap, const struct md_worker *worker)
+{
+    return !heap->trace.parallel && heap->trace_width > 1 &&
+           worker->counts.objects >= heap->call_helpers_at &&
+           (worker->list.top - worker->list.bottom >= 2 ||
+            heap->context.options.parallel_threshold == 0);
+}
+
+static void help(void *data, unsigned index);
+
+static void call_helpers(struct midden_heap *heap)
+{
+    heap->trace.parallel = true;
+    md_exchange_open(&heap->exchange);
+    md_workers_open(&heap->helpers, heap->trace_width, help, heap);
+}
+
+static void share(struct midden_heap *heap, struct md_worker *worker)
+{
+    if (heap->trace.parallel && md_exchange_is_wanting(&heap->exchange))
+        md_exchange_offer(&heap->exchange, &worker->list);
+}
+
+/* Helpers are called between drains only: a drain that began alone marks with no atomics. */
 static void work(struct midden_heap *heap, struct md_worker *worker)
 {
     do {
         uint64_t start_ns = md_clock_ns();
-        do
+        while (!is_interrupted(heap) &&
+               (worker->list.top != worker->list.bottom || find_work(heap, worker))) {
+            if (wants_helpers(heap, worker))
+                call_helpers(heap);
             heap->ops.drain(heap->plan, worker);
-        while (!is_interrupted(heap) && (md_worklist_refill(&worker->list, &heap->trace.spilled) ||
-                                         take_logged(heap, worker)));
+        }
         worker->busy_ns += md_clock_ns() - start_ns;
     } while (heap->trace.parallel && md_exchange_wait(&heap->exchange, &worker->list));
 }
@@ -56,45 +99,27 @@ static void help(void *data, unsigned index)
         work(heap, &heap->workers[index]);
 }
 
-static void call_helpers(struct midden_heap *heap)
-{
-    heap->trace.parallel = true;
-    md_exchange_open(&heap->exchange);
-    md_workers_open(&heap->helpers, heap->trace_width, help, heap);
-}
-
 bool md_closure_poll(struct md_worker *worker)
 {
     struct midden_heap *heap = heap_of(worker);
-    if (is_interrupted(heap)) {
-        worker->list.top = worker->list.bottom;
-        return false;
-    }
-    if (heap->trace.parallel) {
-        if (md_exchange_is_wanting(&heap->exchange))
-            md_exchange_offer(&heap->exchange, &worker->list);
-    } else if (heap->trace_width > 1 && worker->counts.objects >= heap->call_helpers_at &&
-               worker->list.top - worker->list.bottom >= 2) {
-        call_helpers(heap);
-    }
-    return true;
+    share(heap, worker);
+    return !is_interrupted(heap) && !wants_helpers(heap, worker);
 }
 
 md_entry *md_closure_make_room(struct md_worker *worker, md_entry *top)
 {
     worker->list.top = top;
-    md_worklist_make_room(&worker->list,
-                          worker->trace->context->options.trace_order == MD_BREADTH_FIRST);
+    struct md_trace *trace = worker->trace;
+    md_worklist_make_room(&worker->list, trace->context->options.trace_order == MD_BREADTH_FIRST,
+                          &trace->objects, &trace->slots);
     return worker->list.top;
 }
 
 void md_closure_run(struct midden_heap *heap, unsigned width)
 {
-    size_t threshold = heap->context.options.parallel_threshold;
     heap->trace_width = width;
-    heap->call_helpers_at = heap->workers[0].counts.objects + threshold;
-    if (width > 1 && threshold == 0)
-        call_helpers(heap);
+    heap->call_helpers_at =
+        heap->workers[0].counts.objects + heap->context.options.parallel_threshold;
     work(heap, &heap->workers[0]);
     if (heap->trace.parallel) {
         md_workers_close(&heap->helpers);

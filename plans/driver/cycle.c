@@ -24,6 +24,7 @@ static void prepare(struct midden_heap *heap)
     struct md_collection *collection = &heap->cycle.collection;
     if (collection->kind != MD_YOUNG)
         md_word_set_clear(&heap->logged);
+    heap->trace.any_stayed = false;
     heap->ops.prepare(heap->plan, collection);
     md_large_prepare(&heap->large, collection);
     md_marksweep_prepare(&heap->non_moving, collection);
@@ -220,7 +221,8 @@ void md_cycle_discard_trace(struct midden_heap *heap)
 {
     end_marking(heap);
     md_word_set_clear(&heap->logged);
-    md_word_set_clear(&heap->trace.spilled);
+    md_word_set_clear(&heap->trace.slots);
+    md_word_set_clear(&heap->trace.objects);
     md_word_set_clear(&heap->trace.weak);
     md_word_set_clear(&heap->trace.ephemerons);
 }

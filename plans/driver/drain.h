@@ -1,104 +1,154 @@
-/* The hot loop of every collection, with the plan's trace and the binding's scan inlined. */
+/* The hot loop of every collection, with the plan's trace and the binding's scan inlined.
+ *
+ * A reference into a condemned block is listed as its slot, since that must be updated. Any other
+ * is listed as its object, which is marked first, and so is listed and fetched only once. */
 #ifndef MD_DRAIN_H
 #define MD_DRAIN_H
 
 #include "visitor.h"
 
-#define MD_POLL_SLOTS 128
-#define MD_RING_SLOTS (MD_MAX_PREFETCH_DISTANCE + 1)
+#define MD_POLL_ENTRIES 128
+#define MD_RING_ENTRIES (MD_MAX_PREFETCH_DISTANCE + 1)
 
-/* Traces an object and, if it had not been reached, pushes its slots. */
-MD_INLINE md_ref md_trace_and_scan(struct plan *plan, struct md_tracer *tracer, md_ref object,
-                                   bool watched)
+MD_INLINE bool md_is_moving(const struct md_worker *worker)
 {
-    tracer->reached = NULL;
+    return MIDDEN_PLAN_MOVES && worker->trace->collection->copy_to;
+}
+
+/* Traces an object and, if it had not been reached, scans it. */
+MD_INLINE md_ref md_trace_and_scan(struct plan *plan, struct md_tracer *tracer, md_ref object)
+{
+    tracer->has_reached = false;
     md_ref traced = plan_trace(plan, tracer, object);
-    if (tracer->reached) {
+    if (tracer->has_reached) {
         tracer->objects++;
         tracer->bytes += tracer->reached_bytes;
-        midden_binding_scan(tracer->reached, tracer->reached_header,
-                            md_visitor(MD_VISIT_PUSH, tracer));
-        if (md_unlikely(watched))
+        midden_binding_scan(traced, tracer->reached_header, md_visitor(MD_VISIT_PUSH, tracer));
+        if (md_unlikely(tracer->watched))
             tracer->worker->trace->watch(tracer->worker->trace, object);
     }
     return traced;
 }
 
-MD_INLINE void md_follow(struct plan *plan, struct md_tracer *tracer, md_slot slot, uintptr_t value,
-                         bool watched)
+MD_INLINE md_ref md_entry_object(const struct md_tracer *tracer, md_entry entry)
 {
-    md_ref object = (md_ref)md_decode(value);
-    md_ref traced = md_trace_and_scan(plan, tracer, object, watched);
-    if (MIDDEN_PLAN_MOVES && traced != object)
-        md_store(slot, md_encode(value, traced));
+    return (md_ref)(tracer->moving && md_entry_is_slot(entry) ? md_decode(*md_entry_slot(entry))
+                                                              : entry);
 }
 
-/* A slot waits in a ring, while its object is fetched, until `distance` more have joined it. */
-static void md_drain(void *plan, struct md_worker *worker)
+MD_INLINE void md_follow(struct plan *plan, struct md_tracer *tracer, md_entry entry)
 {
-    struct {
-        md_slot slot;
-        uintptr_t value;
-    } ring[MD_RING_SLOTS];
-    struct md_worklist *list = &worker->list;
+    if (tracer->moving && md_entry_is_slot(entry)) {
+        md_slot slot = (md_slot)(entry - MD_ENTRY_SLOT);
+        uintptr_t value = *slot;
+        tracer->premarked = false;
+        *slot = md_encode(value, md_trace_and_scan(plan, tracer, (md_ref)md_decode(value)));
+    } else {
+        tracer->premarked = true;
+        md_trace_and_scan(plan, tracer, (md_ref)entry);
+    }
+}
+
+/* Visits the first slice of a range, and puts back the rest. */
+MD_INLINE void md_follow_range(struct md_tracer *tracer, md_entry entry)
+{
+    size_t count = md_entry_count(entry), now = md_min(count, MD_SLICE_SLOTS);
+    if (count > now)
+        md_push(tracer, md_entry_of_range(md_entry_slot(entry) + now, count - now));
+    while (now > 0)
+        midden_visit(md_visitor(MD_VISIT_PUSH, tracer), md_entry_slot(entry) + --now);
+}
+
+MD_INLINE bool md_poll(struct md_tracer *tracer)
+{
+    struct md_worker *worker = tracer->worker;
+    worker->list.top = tracer->top;
+    worker->counts.objects += tracer->objects;
+    tracer->objects = 0;
+    bool goes_on = md_closure_poll(worker);
+    tracer->top = worker->list.top;
+    return goes_on;
+}
+
+/* An entry waits in the ring, while its object is fetched, until `distance` more have joined it. */
+MD_INLINE void md_drain_as(struct plan *plan, struct md_worker *worker, bool moving, bool parallel)
+{
     const struct midden_options *options = &worker->trace->context->options;
     const size_t distance = options->prefetch_distance;
     const bool breadth_first = options->trace_order == MD_BREADTH_FIRST;
-    const bool watched = worker->trace->watch != NULL;
+    struct md_worklist *list = &worker->list;
+    md_entry ring[MD_RING_ENTRIES];
+    md_ref unmarked[MD_MARK_DELAY];
     size_t entered = 0, followed = 0;
     struct md_tracer tracer;
-    md_tracer_load(&tracer, worker);
+    md_tracer_load(&tracer, worker, moving, parallel);
+    tracer.unmarked = unmarked;
+    tracer.delays_marks = true;
     for (;;) {
-        if (tracer.top != list->bottom && entered - followed <= distance) {
+        while (entered - followed <= distance && tracer.top != list->bottom) {
             md_entry entry = md_unlikely(breadth_first) ? *list->bottom++ : *--tracer.top;
             if (md_unlikely(md_entry_count(entry))) {
-                size_t count = md_entry_count(entry), now = md_min(count, MD_SLICE_SLOTS);
-                if (count > now)
-                    md_push(&tracer, md_entry_of_range(md_entry_slot(entry) + now, count - now));
-                midden_visit_range(md_visitor(MD_VISIT_PUSH, &tracer), md_entry_slot(entry), now);
-                continue;
+                md_follow_range(&tracer, entry);
+            } else {
+                __builtin_prefetch(md_header_of(md_entry_object(&tracer, entry)));
+                ring[entered++ % MD_RING_ENTRIES] = entry;
             }
-            uintptr_t value = md_slot_load((md_slot)entry);
-            if (md_unlikely(!md_is_in_heap(&tracer, md_decode(value))))
-                continue;
-            __builtin_prefetch(md_header_of((md_ref)md_decode(value)));
-            ring[entered % MD_RING_SLOTS].slot = (md_slot)entry;
-            ring[entered++ % MD_RING_SLOTS].value = value;
-            if (entered - followed <= distance)
-                continue;
-        } else if (entered == followed) {
+        }
+        if (md_unlikely(entered == followed)) {
+            if (tracer.delayed == tracer.tested)
+                break;
+            md_mark_oldest(&tracer);
+            continue;
+        }
+        md_follow(plan, &tracer, ring[followed++ % MD_RING_ENTRIES]);
+        if (md_unlikely(followed % MD_POLL_ENTRIES == 0) && !md_poll(&tracer))
             break;
-        }
-        size_t oldest = followed++ % MD_RING_SLOTS;
-        md_follow((struct plan *)plan, &tracer, ring[oldest].slot, ring[oldest].value, watched);
-        if (md_unlikely(followed % MD_POLL_SLOTS == 0)) {
-            md_tracer_save(&tracer);
-            if (!md_closure_poll(worker))
-                return;
-            md_tracer_load(&tracer, worker);
-        }
     }
+    while (tracer.delayed != tracer.tested)
+        md_mark_oldest(&tracer);
+    while (entered != followed)
+        md_push(&tracer, ring[--entered % MD_RING_ENTRIES]);
     md_tracer_save(&tracer);
+}
+
+static void md_drain(void *plan, struct md_worker *worker)
+{
+    if (md_is_moving(worker) && worker->trace->parallel)
+        md_drain_as((struct plan *)plan, worker, true, true);
+    else if (md_is_moving(worker))
+        md_drain_as((struct plan *)plan, worker, true, false);
+    else if (worker->trace->parallel)
+        md_drain_as((struct plan *)plan, worker, false, true);
+    else
+        md_drain_as((struct plan *)plan, worker, false, false);
 }
 
 static void md_trace_objects(void *plan, struct md_worker *worker, md_ref *objects, size_t count)
 {
     struct md_tracer tracer;
-    md_tracer_load(&tracer, worker);
+    md_tracer_load(&tracer, worker, md_is_moving(worker), worker->trace->parallel);
     for (size_t i = 0; i < count; i++)
         if (objects[i])
-            objects[i] = md_trace_and_scan((struct plan *)plan, &tracer, objects[i],
-                                           worker->trace->watch != NULL);
+            objects[i] = md_trace_and_scan((struct plan *)plan, &tracer, objects[i]);
     md_tracer_save(&tracer);
 }
 
 static void md_scan_objects(struct md_worker *worker, const md_ref *objects, size_t count)
 {
     struct md_tracer tracer;
-    md_tracer_load(&tracer, worker);
+    md_tracer_load(&tracer, worker, md_is_moving(worker), worker->trace->parallel);
     for (size_t i = 0; i < count; i++)
         midden_binding_scan(objects[i], md_load(md_header_of(objects[i])),
                             md_visitor(MD_VISIT_PUSH, &tracer));
+    md_tracer_save(&tracer);
+}
+
+static void md_visit_slots(struct md_worker *worker, const uintptr_t *slots, size_t count)
+{
+    struct md_tracer tracer;
+    md_tracer_load(&tracer, worker, md_is_moving(worker), worker->trace->parallel);
+    while (count > 0)
+        midden_visit(md_visitor(MD_VISIT_PUSH, &tracer), (md_slot)slots[--count]);
     md_tracer_save(&tracer);
 }
 

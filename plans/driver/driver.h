@@ -24,12 +24,14 @@ struct md_plan_ops {
     void (*prepare)(void *plan, struct md_collection *collection);
     void (*release)(void *plan, struct md_collection *collection);
 
-    /* Follows the slots on the worker's list until it is empty. */
+    /* Follows the entries on the worker's list, until it is empty or a poll changes things. */
     void (*drain)(void *plan, struct md_worker *worker);
     /* Traces objects, and replaces them with their new addresses. NULLs are skipped. */
     void (*trace_objects)(void *plan, struct md_worker *worker, md_ref *objects, size_t count);
     /* Lists the slots of objects that are live already. */
     void (*scan_objects)(struct md_worker *worker, const md_ref *objects, size_t count);
+    /* Does as a scan does with each slot. */
+    void (*visit_slots)(struct md_worker *worker, const uintptr_t *slots, size_t count);
     void (*report_slots)(md_ref object, struct md_slot_reporter *reporter);
 
     /* The addresses that values refer to, and back. */
@@ -45,7 +47,7 @@ struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
                                    const struct midden_options *options,
                                    struct midden_error *error);
 
-/* The drain calls this now and then, to share its work. False if it should drop it and return. */
+/* The drain calls this now and then, to share its work. False if it should return. */
 bool md_closure_poll(struct md_worker *worker);
 
 /* Makes room on a full worklist whose top is `top`, and returns the new top. */

@@ -20,7 +20,8 @@ static void init_tracing(struct midden_heap *heap)
     heap->trace.context = context;
     heap->trace.collection = &heap->cycle.collection;
     md_metadata_need(metadata, MD_TABLE_MARKS);
-    md_word_set_init(&heap->trace.spilled, metadata, MD_TABLE_SPILLED);
+    md_word_set_init(&heap->trace.slots, metadata, MD_TABLE_GREY_SLOTS);
+    md_word_set_init(&heap->trace.objects, metadata, MD_TABLE_GREY_OBJECTS);
     md_word_set_init(&heap->trace.weak, metadata, MD_TABLE_WEAK);
     md_word_set_init(&heap->trace.ephemerons, metadata, MD_TABLE_EPHEMERONS);
     if (context->traits.generational || context->traits.concurrent)
@@ -30,8 +31,7 @@ static void init_tracing(struct midden_heap *heap)
     heap->workers = md_map(&heap->mapper, heap->helpers.count * sizeof *heap->workers, 0);
     for (unsigned i = 0; heap->workers && i < heap->helpers.count; i++) {
         heap->workers[i].trace = &heap->trace;
-        md_worklist_init(&heap->workers[i].list, context->options.worklist_bytes,
-                         &heap->trace.spilled);
+        md_worklist_init(&heap->workers[i].list, &heap->mapper, context->options.worklist_bytes);
     }
 }
 

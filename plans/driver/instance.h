@@ -74,7 +74,7 @@ static void md_encode_all(uintptr_t *values, const md_ref *objects, size_t count
 static void md_relocate_objects(void *plan, struct md_worker *worker, md_ref *objects, size_t count)
 {
     struct md_tracer tracer;
-    md_tracer_load(&tracer, worker);
+    md_tracer_load(&tracer, worker, false, false);
     for (size_t i = 0; i < count; i++)
         if (objects[i])
             objects[i] = plan_relocate((struct plan *)plan, &tracer, objects[i]);
@@ -84,7 +84,7 @@ static void md_relocate_block(void *plan, struct md_worker *worker, uintptr_t bl
 {
     struct md_tracer tracer;
     struct md_relocator relocator = {(struct plan *)plan, &tracer};
-    md_tracer_load(&tracer, worker);
+    md_tracer_load(&tracer, worker, false, false);
     const md_bits *marks = md_table_bits(tracer.marks) + md_table_index(block) / 64;
     for (size_t i = 0; i < MD_BLOCK_WORDS / 64; i++) {
         for (uint64_t word = marks[i]; word; word &= word - 1) {
@@ -121,6 +121,7 @@ struct midden_heap *MIDDEN_CREATE_SYMBOL_(const struct midden_options *options,
     ops.drain = md_drain;
     ops.trace_objects = md_trace_objects;
     ops.scan_objects = md_scan_objects;
+    ops.visit_slots = md_visit_slots;
     ops.report_slots = md_report_slots;
     ops.decode = md_decode_all;
     ops.encode = md_encode_all;

@@ -76,7 +76,7 @@ const struct md_option md_option_table[] = {
     {{"trace-order", "depth|breadth", "depth",
       "Which slot a worker follows next: the newest or the oldest"},
      FIELD(KEYWORD, trace_order)},
-    {{"prefetch-distance", "N", "8", "Slots between the prefetch of an object and its trace"},
+    {{"prefetch-distance", "N", "32", "Slots between the prefetch of an object and its trace"},
      FIELD(COUNT, prefetch_distance),
      RANGE(0, MD_MAX_PREFETCH_DISTANCE)},
     {{"worklist-size", "SIZE", "256K",

@@ -15,6 +15,10 @@ enum {
 /* A range is followed this many slots at a time, so the worklist stays short. */
 #define MD_SLICE_SLOTS 64
 
+/* How many distant objects wait for their marks to be fetched, and what counts as distant. */
+#define MD_MARK_DELAY 32
+#define MD_NEAR_BYTES (256 * MD_KIB)
+
 struct md_relocator {
     struct plan *plan;
     struct md_tracer *tracer;
@@ -52,6 +56,44 @@ MD_INLINE void md_push(struct md_tracer *tracer, md_entry entry)
     *tracer->top++ = entry;
 }
 
+MD_INLINE void md_mark_and_push(struct md_tracer *tracer, md_ref object)
+{
+    if (md_try_mark(tracer, object))
+        md_push(tracer, (md_entry)object);
+}
+
+MD_INLINE void md_mark_oldest(struct md_tracer *tracer)
+{
+    md_mark_and_push(tracer, tracer->unmarked[tracer->tested++ % MD_MARK_DELAY]);
+}
+
+MD_INLINE void md_push_slot(struct md_tracer *tracer, md_slot slot)
+{
+    md_ref object = (md_ref)md_decode(md_slot_load(slot));
+    if (!md_is_in_heap(tracer, (uintptr_t)object))
+        return;
+    unsigned tag = tracer->moving ? md_tag_of(tracer, object) : 0;
+    if (tag & (MD_TAG_MOVING | MD_TAG_SETTLED)) {
+        if (tag & MD_TAG_MOVING)
+            md_push(tracer, (md_entry)slot + MD_ENTRY_SLOT);
+        return;
+    }
+    /* The mark of a distant object is unlikely to be in the cache, so it gets time to arrive. */
+    if (tracer->delays_marks &&
+        (uintptr_t)object - (uintptr_t)slot + MD_NEAR_BYTES > 2 * MD_NEAR_BYTES) {
+        __builtin_prefetch(md_table_byte(tracer->marks, object));
+        bool is_full = tracer->delayed - tracer->tested == MD_MARK_DELAY;
+        md_ref *place = &tracer->unmarked[tracer->delayed++ % MD_MARK_DELAY];
+        md_ref oldest = is_full ? *place : NULL;
+        *place = object;
+        if (!is_full)
+            return;
+        tracer->tested++;
+        object = oldest;
+    }
+    md_mark_and_push(tracer, object);
+}
+
 MD_INLINE void md_relocate_slot(const struct md_relocator *relocator, md_slot slot)
 {
     uintptr_t value = *slot, address = md_decode(value);
@@ -78,8 +120,8 @@ MIDDEN_INLINE void midden_visit(struct midden_visitor visitor, void *slot)
     struct md_tracer *tracer = (struct md_tracer *)visitor.state_;
     if (visitor.mode_ != MD_VISIT_PUSH)
         md_visit_eagerly(visitor, (md_slot)slot, MD_STRONG);
-    else if (md_needs_trace(tracer, (md_slot)slot))
-        md_push(tracer, (md_entry)slot);
+    else
+        md_push_slot(tracer, (md_slot)slot);
 }
 
 MIDDEN_INLINE void midden_visit_range(struct midden_visitor visitor, void *slots, size_t count)

@@ -25,7 +25,7 @@ void md_weak_sweep(struct midden_heap *heap)
 
 static void follow_value(struct md_trace *trace, md_slot key_slot)
 {
-    md_word_set_add(&trace->spilled, key_slot + 1);
+    md_word_set_add(&trace->slots, key_slot + 1);
 }
 
 /* Any worker calls this. The table changes only between closures. */
@@ -63,7 +63,7 @@ static void examine(struct midden_heap *heap, struct md_batch *batch)
             heap->trace.watch = wake;
         } else {
             /* With no memory to wait in, it is strong this once. */
-            md_word_set_add_range(&heap->trace.spilled, batch->slots[i], 2);
+            md_word_set_add_range(&heap->trace.slots, batch->slots[i], 2);
         }
     }
     heap->ephemerons.visits += batch->count;

@@ -12,7 +12,7 @@ static void leave_region(struct md_allocator *allocator, struct md_region *regio
         (allocator->claimant == MD_FOR_COLLECTOR || context->marking))
         md_lines_mark(md_space_table(allocator->space, MD_TABLE_LINE_MARKS), region->start,
                       region->cursor - region->start, md_immix_of(allocator->space)->epoch,
-                      context->traits.exact_lines);
+                      context->traits.exact_lines, false);
     md_region_reset(region, 0, 0);
 }
 

@@ -13,12 +13,12 @@
 /* Exact marking marks every line that an object touches. Conservative marking leaves out the
  * last, unless it is also the first, and the sweep takes the line after a marked one as used. */
 MD_INLINE void md_lines_mark(uintptr_t table, uintptr_t start, size_t bytes, uint8_t epoch,
-                             bool exact)
+                             bool exact, bool shared)
 {
     uint8_t *line = (uint8_t *)(table + start / MD_LINE_BYTES);
     uint8_t *last = (uint8_t *)(table + (start + bytes - 1) / MD_LINE_BYTES);
     /* To store only on a change keeps workers from fighting over the cache line. */
-    if (md_load(line) != epoch)
+    if (!shared || md_load(line) != epoch)
         md_store(line, epoch);
     if (md_likely(exact ? line == last : bytes <= MD_LINE_BYTES))
         return;

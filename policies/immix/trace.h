@@ -9,15 +9,15 @@
  * copies are marked by their allocator, a region at a time. */
 MD_INLINE md_ref md_immix_keep_lines(struct md_tracer *tracer, md_ref object, md_ref traced)
 {
-    if (tracer->reached == object)
+    if (tracer->has_reached && traced == object)
         md_lines_mark(tracer->line_marks, (uintptr_t)object, tracer->reached_bytes,
-                      tracer->line_epoch, MIDDEN_EXACT_LINE_MARKING);
+                      tracer->line_epoch, MIDDEN_EXACT_LINE_MARKING, tracer->parallel);
     return traced;
 }
 
 MD_INLINE md_ref md_immix_trace(struct md_tracer *tracer, md_ref object)
 {
-    if (MIDDEN_PLAN_MOVES && md_is_condemned(tracer, object))
+    if (md_is_condemned(tracer, object))
         return md_immix_keep_lines(tracer, object, md_evacuate(tracer, object));
     return md_immix_keep_lines(tracer, object, md_mark(tracer, object));
 }

@@ -1,0 +1,184 @@
+/* A jemalloc arena whose extents are the pool's pages. */
+#include "malloc.h"
+
+#include <jemalloc/jemalloc.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct md_arena {
+    extent_hooks_t hooks;
+    extent_hooks_t *stock_hooks;
+    struct md_space *space;
+    unsigned index;
+};
+
+static struct md_arena *arena_of(struct md_space *space)
+{
+    return md_container_of(space, struct md_malloc_space, space)->arena;
+}
+
+static void *take_extent(extent_hooks_t *hooks, void *wanted, size_t bytes, size_t alignment,
+                         bool *zero, bool *commit, unsigned index)
+{
+    struct md_arena *arena = md_container_of(hooks, struct md_arena, hooks);
+    struct md_space *space = arena->space;
+    /* Before 5.3, jemalloc asks here for its own records too, and only those are so aligned. */
+    if (alignment > md_system_page_bytes())
+        return arena->stock_hooks->alloc(arena->stock_hooks, wanted, bytes, alignment, zero, commit,
+                                         index);
+    /* Refused address space to keep for later, it asks again for just what it needs now. */
+    if (wanted || !*commit || *zero)
+        return NULL;
+    bool zeroed;
+    uintptr_t start = md_pool_take_pages(&space->context->pool, &space->account, bytes, &zeroed);
+    for (uintptr_t page = start; start && page < start + bytes; page += MD_PAGE_BYTES)
+        md_block_set_add(&space->blocks, page);
+    return (void *)start;
+}
+
+static bool give_extent(extent_hooks_t *hooks, void *start, size_t bytes, bool committed,
+                        unsigned index)
+{
+    struct md_arena *arena = md_container_of(hooks, struct md_arena, hooks);
+    struct md_space *space = arena->space;
+    if (!md_heap_contains(md_space_metadata(space), (uintptr_t)start))
+        return arena->stock_hooks->dalloc(arena->stock_hooks, start, bytes, committed, index);
+    md_pool_give(&space->context->pool, &space->account, (uintptr_t)start, bytes);
+    return false;
+}
+
+static bool control(const struct md_arena *arena, const char *leaf, void *old, void *value,
+                    size_t bytes)
+{
+    char name[64];
+    (void)snprintf(name, sizeof name, "arena.%u.%s", arena->index, leaf);
+    return mallctl(name, old, old ? &bytes : NULL, value, value ? bytes : 0) == 0;
+}
+
+/* A thread's own cache would hand the arena's cells to plain malloc(), so each user of the arena
+ * makes another. A cache is known here by its index plus one, and 0 is none. */
+static unsigned create_cache(void)
+{
+    unsigned index;
+    size_t bytes = sizeof index;
+    return mallctl("tcache.create", &index, &bytes, NULL, 0) == 0 ? index + 1 : 0;
+}
+
+static int cache_flag(unsigned cache)
+{
+    return cache ? MALLOCX_TCACHE((int)cache - 1) : MALLOCX_TCACHE_NONE;
+}
+
+static void destroy_cache(unsigned cache)
+{
+    if (cache-- > 0)
+        (void)mallctl("tcache.destroy", NULL, NULL, &cache, sizeof cache);
+}
+
+static void *allocate(struct md_allocator *allocator, size_t bytes)
+{
+    struct md_space *space = allocator->space;
+    if (md_unlikely(!allocator->cache_id))
+        allocator->cache_id = create_cache();
+    void *object =
+        mallocx(bytes, MALLOCX_ARENA(arena_of(space)->index) | cache_flag(allocator->cache_id));
+    if (object) {
+        md_allocator_hand_out(allocator, (uintptr_t)object, bytes);
+        md_table_set(md_space_table(space, MD_TABLE_CELLS), object);
+    }
+    return object;
+}
+
+static void retire(struct md_allocator *allocator)
+{
+    destroy_cache(allocator->cache_id);
+    allocator->cache_id = 0;
+}
+
+static void destroy(struct md_space *space)
+{
+    if (arena_of(space))
+        control(arena_of(space), "destroy", NULL, NULL, 0);
+    free(arena_of(space));
+}
+
+static const struct md_policy policy = {.allocate = allocate, .retire = retire, .destroy = destroy};
+
+static struct md_arena *create_arena(struct md_space *space)
+{
+    struct md_arena *arena = calloc(1, sizeof *arena);
+    size_t bytes = sizeof arena->index;
+    if (!arena || mallctl("arenas.create", &arena->index, &bytes, NULL, 0) != 0) {
+        free(arena);
+        return NULL;
+    }
+    extent_hooks_t *hooks = &arena->hooks;
+    ssize_t at_once = 0;
+    arena->space = space;
+    arena->hooks = (extent_hooks_t){.alloc = take_extent, .dalloc = give_extent};
+    bool is_set = control(arena, "extent_hooks", &arena->stock_hooks, &hooks, sizeof(void *)) &&
+                  control(arena, "dirty_decay_ms", NULL, &at_once, sizeof at_once) &&
+                  control(arena, "muzzy_decay_ms", NULL, &at_once, sizeof at_once);
+    md_require(is_set, "jemalloc refused to set up its own new arena");
+    return arena;
+}
+
+void md_malloc_init(struct md_malloc_space *space, struct md_context *context)
+{
+    struct md_metadata *metadata = &context->pool.metadata;
+    md_space_init(&space->space, context, "malloc", &policy);
+    md_metadata_need(metadata, MD_TABLE_CELLS);
+    if (md_system_page_bytes() != MD_PAGE_BYTES)
+        metadata->mapper->failure = ENOTSUP;
+    else if (!(space->arena = create_arena(&space->space)))
+        metadata->mapper->failure = ENOMEM;
+}
+
+static md_bits *block_bits(const struct md_space *space, enum md_table table, uintptr_t block)
+{
+    return md_metadata_of(md_space_metadata(space), table, block);
+}
+
+/* Other spaces have pages in the same blocks, and their marks are their own affair. */
+void md_malloc_prepare(struct md_malloc_space *space, const struct md_collection *collection)
+{
+    md_require(collection->kind == MD_FULL, "this space has no generations");
+    MD_FOR_EACH_BLOCK (block, &space->space.blocks) {
+        const md_bits *cells = block_bits(&space->space, MD_TABLE_CELLS, block);
+        md_bits *marks = block_bits(&space->space, MD_TABLE_MARKS, block);
+        for (size_t i = 0; i < MD_BLOCK_WORDS / 64; i++)
+            marks[i] &= ~cells[i];
+    }
+}
+
+static void sweep(struct md_space *space, uintptr_t block, int flags)
+{
+    const struct md_context *context = space->context;
+    const md_bits *marks = block_bits(space, MD_TABLE_MARKS, block);
+    md_bits *cells = block_bits(space, MD_TABLE_CELLS, block);
+    for (size_t i = 0; i < MD_BLOCK_WORDS / 64; i++) {
+        uint64_t dead = cells[i] & ~marks[i];
+        cells[i] &= ~dead;
+        if (context->traits.conservative)
+            block_bits(space, MD_TABLE_STARTS, block)[i] &= ~dead;
+        for (; dead; dead &= dead - 1) {
+            void *object = (void *)(block + (i * 64 + md_lowest_bit(dead)) * MD_WORD_BYTES);
+            if (context->pool.poisons)
+                md_pool_poison(&context->pool, (uintptr_t)object, sallocx(object, 0));
+            dallocx(object, flags);
+        }
+    }
+}
+
+void md_malloc_release(struct md_malloc_space *space)
+{
+    unsigned cache = create_cache();
+    MD_FOR_EACH_BLOCK (block, &space->space.blocks)
+        sweep(&space->space, block, cache_flag(cache));
+    destroy_cache(cache);
+    MD_FOR_EACH_BLOCK (block, &space->space.blocks)
+        if (md_block_tag(md_space_metadata(&space->space), block) != MD_TAG_PAGES)
+            md_block_set_remove(&space->space.blocks, block);
+}
