@@ -57,7 +57,7 @@ static void sweep(struct md_space *large, uintptr_t block)
             has_survivor = true;
         else
             md_pool_give(&large->context->pool, &large->account, page,
-                         (entry & ~FIRST_PAGE) * MD_PAGE_BYTES);
+                         md_large_bytes(large, (md_ref)page));
     }
     if (!has_survivor)
         md_block_set_remove(&large->blocks, block);
@@ -90,4 +90,17 @@ md_ref md_large_find(const struct md_space *large, uintptr_t address)
         return NULL;
     size_t distance = entry & FIRST_PAGE ? 0 : entry;
     return (md_ref)(md_round_down(address, MD_PAGE_BYTES) - distance * MD_PAGE_BYTES);
+}
+
+size_t md_large_bytes(const struct md_space *large, md_ref object)
+{
+    return (*entry_of(large, (uintptr_t)object) & ~FIRST_PAGE) * MD_PAGE_BYTES;
+}
+
+void md_large_free(struct md_space *large, md_ref object)
+{
+    pthread_mutex_lock(&large->lock);
+    md_pool_give(&large->context->pool, &large->account, (uintptr_t)object,
+                 md_large_bytes(large, object));
+    pthread_mutex_unlock(&large->lock);
 }

@@ -89,6 +89,17 @@ static void keep_marked(const struct md_space *space, enum md_table table, uintp
             __atomic_fetch_and(&bits[i], marks[i], __ATOMIC_RELAXED);
 }
 
+/* Four granules at a time: the multiplication takes bit 2i of their marks to bit 8i + 7. */
+static void keep_marked_shapes(const struct md_space *space, uintptr_t block)
+{
+    typedef uint32_t __attribute__((may_alias)) four_shapes;
+    const uint32_t starts = UINT32_C(0x01010101) * MD_SHAPE_START;
+    const uint8_t *marks = (const uint8_t *)block_bits(space, MD_TABLE_MARKS, block);
+    four_shapes *shapes = md_metadata_of(md_space_metadata(space), MD_TABLE_SHAPES, block);
+    for (size_t i = 0; i < MD_BIT_TABLE_BYTES; i++)
+        shapes[i] &= ~starts | (marks[i] & 0x11U) * 0x80080U | (marks[i] & 0x44U) * 0x2002000U;
+}
+
 static void poison_unmarked(const struct md_space *space, uintptr_t block)
 {
     uintptr_t dead = block, end = block + MD_BLOCK_BYTES;
@@ -103,6 +114,8 @@ void md_block_forget_dead(const struct md_space *space, uintptr_t block)
 {
     keep_marked(space, MD_TABLE_PINS, block);
     keep_marked(space, MD_TABLE_STARTS, block);
+    if (md_metadata_is_used(md_space_metadata(space), MD_TABLE_SHAPES))
+        keep_marked_shapes(space, block);
     if (space->context->pool.poisons)
         poison_unmarked(space, block);
 }

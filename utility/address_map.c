@@ -42,6 +42,21 @@ size_t *md_address_map_add(struct md_address_map *map, const void *key)
     return &entry->value;
 }
 
+/* Later entries of the run move back into the gap, unless that would put them before their home. */
+void md_address_map_remove(struct md_address_map *map, const void *key)
+{
+    size_t mask = map->capacity - 1, gap = (size_t)(probe(map, key) - map->entries);
+    for (size_t next = (gap + 1) & mask; map->entries[next].key; next = (next + 1) & mask) {
+        size_t home = md_mix((uintptr_t)map->entries[next].key);
+        if (((next - home) & mask) >= ((next - gap) & mask)) {
+            map->entries[gap] = map->entries[next];
+            gap = next;
+        }
+    }
+    map->entries[gap] = (struct md_address_entry){0};
+    map->count--;
+}
+
 void md_address_map_free(struct md_address_map *map)
 {
     free(map->entries);

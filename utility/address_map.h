@@ -18,6 +18,9 @@ size_t *md_address_map_find(const struct md_address_map *map, const void *key);
 /* The key's value, added as 0 if it is new; NULL without memory. */
 size_t *md_address_map_add(struct md_address_map *map, const void *key);
 
+/* The key must be there. */
+void md_address_map_remove(struct md_address_map *map, const void *key);
+
 void md_address_map_free(struct md_address_map *map);
 
 #endif

@@ -8,6 +8,8 @@
 #define MD_BIT_TABLE_BYTES (MD_BLOCK_WORDS / 8)
 #define MD_LINE_MASK_WORDS ((MD_BLOCK_LINES + 63) / 64)
 #define MD_DESCRIPTOR_BYTES 16
+#define MD_GRANULE_BYTES (2 * MD_WORD_BYTES)
+#define MD_SHAPE_START 0x80
 
 /* Every table: its name, its bytes per block, and whether a trace hits it all over. */
 #define MD_TABLES(X)                                                                               \
@@ -26,6 +28,9 @@
     X(STARTS, MD_BIT_TABLE_BYTES, false)                                                           \
     /* The start of each object that malloc holds for us. */                                       \
     X(CELLS, MD_BIT_TABLE_BYTES, false)                                                            \
+    /* A byte per granule, for a binding whose objects have no header. MD_SHAPE_START is set */    \
+    /* where an object starts, until it is swept; the other bits are the binding's. */             \
+    X(SHAPES, MD_BLOCK_BYTES / MD_GRANULE_BYTES, true)                                             \
     /* Every word of a live object, and per 64 words the count of those before it in its block. */ \
     X(EXTENTS, MD_BIT_TABLE_BYTES, true)                                                           \
     X(OFFSETS, 2 * (MD_BLOCK_WORDS / 64), false)                                                   \

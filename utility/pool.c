@@ -46,7 +46,8 @@ static size_t search_end(const struct md_pool *pool, bool warm)
 /* Which of the 64 pages around `page` the search may take. */
 static uint64_t takeable(const struct md_pool *pool, size_t page, bool warm)
 {
-    return ~pool->used[page / 64] & (warm ? pool->resident[page / 64] : ~UINT64_C(0));
+    uint64_t shunned = page < pool->shunned_end ? pool->shunned[page / 64] : 0;
+    return ~(pool->used[page / 64] | shunned) & (warm ? pool->resident[page / 64] : ~UINT64_C(0));
 }
 
 /* The first page in [page, end) that the search may take, or may not; else `end`. */
@@ -111,11 +112,52 @@ static void rewind_searches(struct md_pool *pool, size_t page)
     }
 }
 
+void md_pool_enable_shunning(struct md_pool *pool)
+{
+    pool->shunned = md_map(pool->metadata.mapper, pool->metadata.bytes / MD_PAGE_BYTES / 8, 0);
+}
+
+void md_pool_shun(struct md_pool *pool, uintptr_t address)
+{
+    size_t page = (address - pool->metadata.base) / MD_PAGE_BYTES;
+    if (md_bits_test(pool->shunned, page))
+        return;
+    __atomic_fetch_or(&pool->shunned[page / 64], UINT64_C(1) << (page % 64), __ATOMIC_RELAXED);
+    for (size_t end = md_load(&pool->shunned_end); end <= page;)
+        if (__atomic_compare_exchange_n(&pool->shunned_end, &end, md_round_up(page + 1, 64), true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            break;
+}
+
+/* It writes only where a bit is set, so that the rest of the bitmap costs no memory. */
+void md_pool_forgive(struct md_pool *pool)
+{
+    for (size_t word = 0; word < pool->shunned_end / 64; word++)
+        if (pool->shunned[word])
+            pool->shunned[word] = 0;
+    pool->shunned_end = 0;
+    rewind_searches(pool, 0);
+}
+
+/* For a block if `pages` is 0. */
+static size_t find(struct md_pool *pool, size_t pages)
+{
+    for (;; md_pool_forgive(pool)) {
+        size_t page = pages ? find_run(pool, pages) : find_block(pool, true);
+        if (page == NONE && !pages)
+            page = find_block(pool, false);
+        if (page != NONE || pool->shunned_end == 0)
+            return page;
+    }
+}
+
 /* Gives free pages in [first, end) back to the system, the highest first, until no more than
  * `keep_bytes` are resident. */
 static void trim(struct md_pool *pool, size_t first, size_t end, size_t keep_bytes)
 {
     size_t unit = md_max(md_system_page_bytes() / MD_PAGE_BYTES, 1);
+    size_t shunned_end = pool->shunned_end;
+    pool->shunned_end = 0; /* shunned pages go back like any others */
     while (end > first && pool->resident_bytes > keep_bytes) {
         size_t start = md_max(md_round_down(end - 1, HUGE_PAGE_PAGES), first);
         for (size_t page = start; (page = find_page(pool, page, end, true, true)) < end;) {
@@ -129,6 +171,7 @@ static void trim(struct md_pool *pool, size_t first, size_t end, size_t keep_byt
         }
         end = start;
     }
+    pool->shunned_end = shunned_end;
 }
 
 static size_t resident_target_bytes(const struct md_pool *pool)
@@ -199,8 +242,8 @@ uintptr_t md_pool_take_block(struct md_pool *pool, struct md_account *account,
     uintptr_t block = 0;
     pthread_mutex_lock(&pool->lock);
     if (can_afford(pool, account, MD_BLOCK_BYTES, claimant)) {
-        size_t page = find_block(pool, true);
-        if (page != NONE || (page = find_block(pool, false)) != NONE)
+        size_t page = find(pool, 0);
+        if (page != NONE)
             block = occupy(pool, account, page, MD_BLOCK_BYTES, account->tag);
     }
     pthread_mutex_unlock(&pool->lock);
@@ -213,7 +256,7 @@ uintptr_t md_pool_take_pages(struct md_pool *pool, struct md_account *account, s
     uintptr_t start = 0;
     size_t pages = bytes / MD_PAGE_BYTES;
     pthread_mutex_lock(&pool->lock);
-    size_t page = can_afford(pool, account, bytes, MD_FOR_MUTATOR) ? find_run(pool, pages) : NONE;
+    size_t page = can_afford(pool, account, bytes, MD_FOR_MUTATOR) ? find(pool, pages) : NONE;
     if (page != NONE) {
         *zeroed = md_bits_find(pool->resident, page, page + pages, true) == page + pages;
         start = occupy(pool, account, page, bytes, MD_TAG_PAGES);

@@ -32,6 +32,8 @@ struct md_pool {
 
     pthread_mutex_t lock;     /* for all that follows */
     md_bits *used, *resident; /* a bit per page */
+    md_bits *shunned;         /* the same, or NULL: pages that are taken only for want of others */
+    size_t shunned_end;       /* no page from this one on is shunned */
     size_t limit_bytes, used_bytes, peak_bytes, resident_bytes;
     size_t extent_bytes;              /* whole chunks; nothing above them has been used */
     unsigned overdrafts;              /* while not 0, the limit is max_bytes */
@@ -60,6 +62,13 @@ void md_pool_poison(const struct md_pool *pool, uintptr_t start, size_t bytes);
 void md_pool_set_limit(struct md_pool *pool, size_t limit_bytes);
 void md_pool_allow_overdraft(struct md_pool *pool, bool allowed);
 void md_pool_return_free_pages(struct md_pool *pool);
+
+/* Blacklisting, for ambiguous references: one that points at no object now would keep alive
+ * whatever was put there later. The first call is made while the heap is created, the others with
+ * the world stopped; the second by any worker. */
+void md_pool_enable_shunning(struct md_pool *pool);
+void md_pool_shun(struct md_pool *pool, uintptr_t address);
+void md_pool_forgive(struct md_pool *pool);
 
 /* With the world stopped. */
 MD_INLINE bool md_pool_is_in_use(const struct md_pool *pool, uintptr_t address)

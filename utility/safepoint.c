@@ -1,6 +1,8 @@
 /* The handshake that stops the world. */
 #include "safepoint.h"
 
+#include <signal.h>
+
 void md_world_init(struct md_world *world)
 {
     *world = (struct md_world){0};
@@ -31,6 +33,22 @@ static void leave_running(struct md_world *world, struct md_thread *thread)
         pthread_cond_signal(&world->quiet);
 }
 
+/* Where threads are stopped wherever they are, their signal handlers are mutators too. */
+static void await_resumption(struct md_world *world)
+{
+    sigset_t all, old;
+    bool masks = world->interrupt && sigfillset(&all) == 0;
+    if (masks)
+        pthread_sigmask(SIG_BLOCK, &all, &old);
+    for (uint64_t seen = world->resumptions; world->resumptions == seen;)
+        pthread_cond_wait(&world->resumed, &world->lock);
+    if (masks) {
+        pthread_mutex_unlock(&world->lock);
+        pthread_sigmask(SIG_SETMASK, &old, NULL);
+        pthread_mutex_lock(&world->lock);
+    }
+}
+
 /* A waiter runs after the stop that it waited for even if the next is already asked for, so a
  * thread that collects back to back starves nobody. */
 static void enter_running(struct md_world *world, struct md_thread *thread)
@@ -38,8 +56,7 @@ static void enter_running(struct md_world *world, struct md_thread *thread)
     md_require(!thread->running, "the mutator is not in a blocking region");
     if (world->stopping) {
         world->waiting++;
-        for (uint64_t seen = world->resumptions; world->resumptions == seen;)
-            pthread_cond_wait(&world->resumed, &world->lock);
+        await_resumption(world);
     } else {
         world->running++;
     }
@@ -103,11 +120,16 @@ static void set_stopping(struct md_world *world, bool stopping)
         md_store(thread->stop, (uint8_t)stopping);
 }
 
+void md_world_await(struct md_world *world)
+{
+    while (world->running > 0)
+        pthread_cond_wait(&world->quiet, &world->lock);
+}
+
 static void stop_all(struct md_world *world)
 {
     set_stopping(world, true);
-    while (world->running > 0)
-        pthread_cond_wait(&world->quiet, &world->lock);
+    (world->interrupt ? world->interrupt : md_world_await)(world);
 }
 
 bool md_world_stop(struct md_world *world, struct md_thread *self)

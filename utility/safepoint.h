@@ -22,6 +22,9 @@ struct md_world {
     unsigned waiting; /* for the end of this stop; they count as running from that moment */
     bool stopping;
     uint64_t resumptions;
+    /* For threads that do not poll. If not NULL, it is called under the lock once the flags are
+     * set, to drive each running thread to a safepoint, and ends with md_world_await(). */
+    void (*interrupt)(struct md_world *world);
 };
 
 void md_world_init(struct md_world *world);
@@ -49,6 +52,9 @@ bool md_world_stop(struct md_world *world, struct md_thread *self);
  * md_world_wake() is then called. *request_ns is the clock when its turn came. */
 bool md_world_stop_from_outside(struct md_world *world, const bool *cancel, uint64_t *request_ns);
 void md_world_wake(struct md_world *world);
+
+/* Under the lock: waits until no thread is running. */
+void md_world_await(struct md_world *world);
 
 /* `self` is the thread that stopped the world, or NULL if it is no mutator. */
 void md_world_resume(struct md_world *world, struct md_thread *self);

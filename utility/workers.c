@@ -54,7 +54,7 @@ static void *help(void *data)
 }
 
 /* If the system refuses a thread, the job gets done by fewer. */
-static void start_helpers(struct md_workers *workers, unsigned width)
+void md_workers_start(struct md_workers *workers, unsigned width)
 {
     while (workers->started + 1 < width) {
         unsigned index = workers->started + 1;
@@ -70,7 +70,7 @@ static void start_helpers(struct md_workers *workers, unsigned width)
 
 void md_workers_open(struct md_workers *workers, unsigned width, md_job_fn job, void *data)
 {
-    start_helpers(workers, width);
+    md_workers_start(workers, width);
     pthread_mutex_lock(&workers->lock);
     workers->job = job;
     workers->data = data;

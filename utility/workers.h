@@ -36,6 +36,9 @@ struct md_workers {
 void md_workers_init(struct md_workers *workers, unsigned count, struct md_topology *pin_with);
 void md_workers_destroy(struct md_workers *workers);
 
+/* Starts the helpers for that width now, for a caller who may not make threads during a job. */
+void md_workers_start(struct md_workers *workers, unsigned width);
+
 void md_workers_open(struct md_workers *workers, unsigned width, md_job_fn job, void *data);
 
 /* Returns once the helpers that joined have left, and makes their writes visible. */

@@ -65,4 +65,6 @@ void md_roots_visit_ambiguous(struct midden_heap *heap, void (*found)(md_ref obj
     if (heap->context.traits.conservative)
         MD_FOR_EACH_MUTATOR (mutator, heap)
             scan_stack(&scan, &mutator->thread);
+    if (heap->hooks.ambiguous_roots)
+        heap->hooks.ambiguous_roots(heap, found, data);
 }

@@ -6,6 +6,12 @@
 /* Below this, waking the helpers takes longer than the sweep. */
 #define PARALLEL_SWEEP_BLOCKS 2048
 
+static void run_hook(struct midden_heap *heap, void (*hook)(struct midden_heap *heap))
+{
+    if (hook)
+        hook(heap);
+}
+
 static void retire_mutators(struct midden_heap *heap)
 {
     MD_FOR_EACH_MUTATOR (mutator, heap)
@@ -177,6 +183,7 @@ void md_cycle_run(struct midden_heap *heap, struct md_collection collection,
     cycle->start_ns = pause.shown.start_ns;
     if (cause != MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE)
         cycle->allocated_bytes = md_load(&heap->allocated_bytes);
+    run_hook(heap, heap->hooks.begin);
     md_verify_before(heap);
     prepare(heap);
     trace_roots(heap);
@@ -193,12 +200,14 @@ void md_cycle_run(struct midden_heap *heap, struct md_collection collection,
         cycle->collection.kind = MD_FULL;
     }
     trace_all(heap);
+    run_hook(heap, heap->hooks.traced);
     release(heap);
     md_cycle_sweep(heap, heap->helpers.count);
     md_verify_after(heap);
     md_cycle_end(heap);
     pause.shown.type = pause_type(cycle);
     md_span_end(heap, &pause);
+    run_hook(heap, heap->hooks.end);
 }
 
 static void end_marking(struct midden_heap *heap)

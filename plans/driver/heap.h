@@ -50,10 +50,22 @@ struct md_cycle {
     uint64_t shape; /* the verifier's digest of the graph when it began */
 };
 
+/* For a binding that finds roots, and handles weakness, in its own way. Any may be NULL. All run
+ * on the collecting thread with the world stopped, and serve stop-the-world collections only. */
+struct md_hooks {
+    void (*begin)(struct midden_heap *heap); /* the mutators have been retired */
+    /* Reports objects that may not move. The verifier calls it as well as the trace. */
+    void (*ambiguous_roots)(struct midden_heap *heap, void (*found)(md_ref object, void *data),
+                            void *data);
+    void (*traced)(struct midden_heap *heap); /* nothing is swept yet, so it may trace more */
+    void (*end)(struct midden_heap *heap);    /* the totals include the collection and its pause */
+};
+
 struct midden_heap {
     struct md_context context;
     struct md_plan_ops ops;
     void *plan;
+    struct md_hooks hooks;
     struct md_mapper mapper;
     struct md_topology topology;
     struct md_events events;

@@ -117,6 +117,12 @@ static size_t word_index(const struct verifier *verifier, uintptr_t address)
     return (address - md_heap_metadata(verifier->heap)->base) / MD_WORD_BYTES;
 }
 
+/* Such objects may start with any word, and be scanned through slots outside them. */
+static bool is_headerless(const struct verifier *verifier)
+{
+    return md_metadata_is_used(md_heap_metadata(verifier->heap), MD_TABLE_SHAPES);
+}
+
 /* Checks an object that has not been seen, without trusting it, and queues it. */
 static void admit(struct verifier *verifier, const struct edge *edge)
 {
@@ -124,7 +130,7 @@ static void admit(struct verifier *verifier, const struct edge *edge)
     const struct md_context *context = &heap->context;
     uintptr_t start = (uintptr_t)edge->object;
     midden_word *header = (midden_word *)(start + context->traits.header_offset_bytes);
-    if (md_asan_is_poisoned(header) || *header == POISON_WORD)
+    if (md_asan_is_poisoned(header) || (*header == POISON_WORD && !is_headerless(verifier)))
         fail(verifier, edge, "a stale reference to a dead object");
     if (context->traits.moves && *header % MD_WORD_BYTES == context->traits.forwarded_tag)
         fail(verifier, edge, "a header that reads as a forwarding address");
@@ -184,8 +190,8 @@ static void visit_slot(struct md_slot_reporter *reporter, md_slot slot, enum md_
     struct verifier *verifier = md_container_of(reporter, struct verifier, reporter);
     struct edge edge = {.slot = slot, .parent = verifier->current};
     size_t offset = offset_in(parent_of(verifier, &edge), &edge);
-    if (offset >= verifier->current_bytes || offset % MD_WORD_BYTES ||
-        offset == verifier->heap->context.traits.header_offset_bytes)
+    if (!is_headerless(verifier) && (offset >= verifier->current_bytes || offset % MD_WORD_BYTES ||
+                                     offset == verifier->heap->context.traits.header_offset_bytes))
         fail(verifier, &edge, "the binding reported a slot that is no field of its object");
     if (!load(verifier, &edge)) {
         if (strength == MD_STRONG)

@@ -36,6 +36,8 @@ void md_immix_init(struct md_immix_space *immix, struct md_context *context)
 size_t md_immix_reserve_bytes(const struct md_immix_space *immix)
 {
     const struct md_context *context = immix->space.context;
+    if (!context->traits.moves)
+        return 0;
     double bytes = (double)context->pool.limit_bytes * context->options.headroom_percent / 100;
     return md_round_up((size_t)bytes, MD_BLOCK_BYTES);
 }
@@ -53,7 +55,8 @@ static void advance_epoch(struct md_immix_space *immix)
 
 void md_immix_prepare(struct md_immix_space *immix, struct md_collection *collection)
 {
-    if (collection->kind == MD_FULL && md_defrag_choose_sources(immix, collection)) {
+    if (collection->kind == MD_FULL && immix->space.context->traits.moves &&
+        md_defrag_choose_sources(immix, collection)) {
         collection->defragments = true;
         collection->copy_to = &immix->space;
     }
