@@ -73,7 +73,7 @@ static struct node *tree_bottom_up(struct mutator *mutator, unsigned depth)
 
 static void tree_free(struct mutator *mutator, struct node *node)
 {
-    if (node->left) {
+    if (node->left && node->right) {
         tree_free(mutator, node->left);
         tree_free(mutator, node->right);
     }
