@@ -39,10 +39,10 @@ static uint64_t tree_consume(struct mutator *mutator, struct node *node)
 static uint64_t run(struct mutator *mutator, struct task *task)
 {
     unsigned max_depth = (unsigned)job_integer(task->job, "depth");
+    uint64_t trees = (uint64_t)1 << max_depth;
     uint64_t checksum = tree_consume(mutator, tree_new(mutator, max_depth + 1));
 
     task->roots[LONG_LIVED_TREE] = tree_new(mutator, max_depth);
-    uint64_t trees = (uint64_t)1 << max_depth;
     for (unsigned depth = MIN_DEPTH; depth <= max_depth; depth += 2, trees /= 4) {
         uint64_t nodes = 0;
         for (uint64_t i = 0; i < trees; i++)

@@ -177,7 +177,7 @@ static const struct param params[] = {
     {"vertices", PARAM_INTEGER, "in the graph", .value = "75000", .small = "4000",
      .large = "3700000", .min = 2, .max = 1e9},
     {"steps", PARAM_INTEGER, "how many queries are answered, and vertices replaced",
-     .value = "32000", .small = "2000", .large = "1000000", .min = 1, .max = 1e12},
+     .value = "32000", .small = "2000", .large = "400000", .min = 1, .max = 1e12},
     {0},
 };
 

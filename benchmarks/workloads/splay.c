@@ -187,7 +187,7 @@ static const struct param params[] = {
     {"nodes", PARAM_INTEGER, "in the tree", .value = "10000", .small = "400", .large = "100000",
      .min = 1, .max = 1e9},
     {"updates", PARAM_INTEGER, "how many times one node is inserted and another removed",
-     .value = "110000", .small = "5000", .large = "1100000", .min = 1, .max = 1e12},
+     .value = "110000", .small = "5000", .large = "1000000", .min = 1, .max = 1e12},
     {"payload-depth", PARAM_INTEGER, "of the tree of small objects that each node holds",
      .value = "3", .max = 16},
     {0},
