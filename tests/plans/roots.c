@@ -187,7 +187,7 @@ PlanTest(roots, the_global_callback_reports_roots_until_it_is_removed, ANY)
     check_watched_object_dies();
 }
 
-PlanTest(roots, a_slot_that_is_reported_twice_is_moved_once, WITHOUT_TSAN)
+PlanTest(roots, a_slot_that_is_reported_twice_is_moved_once, ANY)
 {
     vm_start("heap-size=8M");
     CHECK(midden_roots_add(vm.mutator, globals, COUNT_OF(globals)));

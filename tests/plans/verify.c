@@ -57,7 +57,7 @@ static void skip_the_barrier(void)
     collect(MIDDEN_COLLECT_YOUNG);
 }
 
-PlanTest(verify, catches_a_skipped_generational_barrier, GENERATIONAL | WITHOUT_TSAN)
+PlanTest(verify, catches_a_skipped_generational_barrier, GENERATIONAL)
 {
     check_caught(skip_the_barrier);
 }
@@ -74,6 +74,7 @@ static void skip_the_weak_barrier_while_marking(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
+/* The bug is a data race, which TSan would report first. */
 PlanTest(verify, catches_a_skipped_snapshot_barrier, CONCURRENT | PRECISE | WITHOUT_TSAN)
 {
     check_caught(skip_the_weak_barrier_while_marking);
@@ -88,7 +89,7 @@ static void drop_a_root(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
-PlanTest(verify, catches_a_dropped_root, PRECISE | WITHOUT_TSAN) { check_caught(drop_a_root); }
+PlanTest(verify, catches_a_dropped_root, PRECISE) { check_caught(drop_a_root); }
 
 static void drop_a_root_beside_survivors(void)
 {
@@ -103,7 +104,7 @@ static void drop_a_root_beside_survivors(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
-PlanTest(verify, catches_a_dead_object_on_a_live_line, PRECISE | WITHOUT_TSAN)
+PlanTest(verify, catches_a_dead_object_on_a_live_line, PRECISE)
 {
     check_caught(drop_a_root_beside_survivors);
 }
@@ -119,10 +120,7 @@ static void keep_a_stale_pointer(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
-PlanTest(verify, catches_a_stale_pointer, MOVES | PRECISE | WITHOUT_TSAN)
-{
-    check_caught(keep_a_stale_pointer);
-}
+PlanTest(verify, catches_a_stale_pointer, MOVES | PRECISE) { check_caught(keep_a_stale_pointer); }
 
 static void point_inside_an_object(void)
 {
@@ -132,10 +130,7 @@ static void point_inside_an_object(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
-PlanTest(verify, catches_an_interior_pointer, COLLECTS | WITHOUT_TSAN)
-{
-    check_caught(point_inside_an_object);
-}
+PlanTest(verify, catches_an_interior_pointer, COLLECTS) { check_caught(point_inside_an_object); }
 
 static void keep_a_dead_root_with_no_handler(void)
 {
@@ -146,7 +141,7 @@ static void keep_a_dead_root_with_no_handler(void)
     collect(MIDDEN_COLLECT_FULL);
 }
 
-PlanTest(verify, prints_its_report_and_aborts_without_a_handler, PRECISE | WITHOUT_TSAN)
+PlanTest(verify, prints_its_report_and_aborts_without_a_handler, PRECISE)
 {
     int status = child_run(keep_a_dead_root_with_no_handler, report, sizeof report);
     CHECK_THAT(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT, "wait status %#x: %s", status,
