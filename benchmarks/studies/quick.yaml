@@ -1,6 +1,6 @@
 # A first look, in about a minute. `./dev demo` ends with it.
 title: A quick comparison of plans
-workloads: [gcbench, fragment, cache]
+workloads: [gcbench, binarytrees, splay]
 plans: [semispace, marksweep, immix, genimmix]
 heaps: [1.25, 2, 3]
 invocations: 3

@@ -34,7 +34,16 @@ REPORTED_AS = {
     "line-marking": "line_marking",
     "barrier": "barrier",
 }
-SOURCE_FOLDERS = ("include", "utility", "policies", "plans", "harness", "benchmarks", "bindings")
+SOURCE_FOLDERS = (
+    "include",
+    "utility",
+    "policies",
+    "plans",
+    "harness",
+    "benchmarks",
+    "bindings",
+    "doc/examples",
+)
 SOURCE_PATTERNS = ("*.[chS]", "*.inc", "*.scm", "*.am", "*.in", "list")
 
 

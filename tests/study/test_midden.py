@@ -1,5 +1,6 @@
 """The study tool with the real `midden`, which tests/study/run names in MIDDEN_BUILD."""
 
+import hashlib
 import os
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 MIDDEN = Path(os.environ.get("MIDDEN_BUILD", "build"), "midden").absolute()
+EMBEDDER = MIDDEN.parent / "doc/examples/scheme-immix"
 SHIPPED = sorted(Path(__file__).parents[2].glob("benchmarks/studies/*.yaml"))
 
 pytestmark = pytest.mark.skipif(not MIDDEN.exists(), reason=f"{MIDDEN} is not built")
@@ -28,6 +30,20 @@ def test_a_value_that_only_midden_can_judge_gets_its_line_in_a_dry_run(lab):
     done = midden(*lab.arguments(text, ["--dry-run"]))
     assert done.returncode == 2
     assert "study.yaml:3: option headroom" in done.stderr
+
+
+@pytest.mark.skipif(not EMBEDDER.exists(), reason=f"{EMBEDDER} is not built")
+def test_a_real_embedder_is_sized_and_measured(lab, monkeypatch):
+    monkeypatch.setenv("MIDDEN_COMMAND", str(MIDDEN))
+    script = "(define (up n l) (if (= n 0) l (up (- n 1) (cons n l)))) (display (length (up 100000 '())))"
+    (lab.folder / "list.scm").write_text(script)
+    command = f"{EMBEDDER.parent}/scheme-{{plan}} list.scm"
+    rest = "plans: immix\nheaps: [0.5, 2]\ninvocations: 1"
+    assert lab.study(f"workloads: {{command: '{command}'}}\n{rest}") == 0
+    runs = {run["study"]["heap"]: run for run in lab.runs()}
+    assert runs["0.5x"]["outcome"] == "out_of_memory"
+    assert runs["2x"]["checksum"] == hashlib.sha256(b"100000").hexdigest()[:16]
+    assert runs["2x"]["allocated_bytes"] > 100000 * 16
 
 
 def test_a_small_study_goes_from_its_file_to_its_report(lab):
