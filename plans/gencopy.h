@@ -33,7 +33,8 @@ static size_t plan_reserve_bytes(const struct plan *plan)
 
 static struct md_schedule plan_next(struct plan *plan, const struct md_outlook *outlook)
 {
-    return md_generations_next(&plan->generations, outlook, outlook->clean_bytes);
+    return md_generations_next(&plan->generations, outlook,
+                               outlook->clean_bytes + outlook->reusable_bytes);
 }
 
 static void plan_prepare(struct plan *plan, struct md_collection *collection)

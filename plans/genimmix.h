@@ -33,10 +33,16 @@ static size_t plan_reserve_bytes(const struct plan *plan)
     return md_copy_space_reserve_bytes(&plan->nursery) + md_immix_reserve_bytes(&plan->mature);
 }
 
-/* The nursery can use clean blocks only. */
+/* The nursery takes clean blocks only. If nearly all free memory is holes in the mature space,
+ * young objects go straight there, and are collected in place. */
 static struct md_schedule plan_next(struct plan *plan, const struct md_outlook *outlook)
 {
-    return md_generations_next(&plan->generations, outlook, outlook->clean_bytes);
+    size_t hole_bytes = plan->mature.space.reusable_bytes;
+    bool starved = outlook->clean_bytes < hole_bytes / 4;
+    struct md_schedule next = md_generations_next(&plan->generations, outlook,
+                                                  outlook->clean_bytes + outlook->reusable_bytes);
+    next.allocate_in = starved ? &plan->mature.space : md_copy_space(&plan->nursery);
+    return next;
 }
 
 static void plan_prepare(struct plan *plan, struct md_collection *collection)

@@ -71,7 +71,7 @@ static bool take_spare(struct md_bump_space *bump, struct md_region *region, siz
     return index > 0;
 }
 
-static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+struct md_region *md_bump_space_refill(struct md_allocator *allocator, size_t bytes)
 {
     struct md_bump_space *bump = bump_space_of(allocator);
     if (take_spare(bump, &allocator->bump.main, bytes))
@@ -86,7 +86,7 @@ static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
 
 void *md_bump_space_allocate(struct md_allocator *allocator, size_t bytes)
 {
-    return md_bump_allocate(allocator, bytes, refill);
+    return md_bump_allocate(allocator, bytes, md_bump_space_refill);
 }
 
 void md_bump_space_retire(struct md_allocator *allocator)

@@ -27,7 +27,7 @@ MD_INLINE struct md_region *md_region_reset(struct md_region *region, uintptr_t 
 
 #define MD_SPARE_REGIONS 32
 
-/* A space that only ever fills clean blocks. */
+/* A space that fills clean blocks. */
 struct md_bump_space {
     struct md_space space;
     /* The ends of blocks that allocators were retired from, under the space's lock. */
@@ -36,6 +36,9 @@ struct md_bump_space {
     /* If not NULL, told of each block before anything is put in it. */
     void (*on_new_block)(struct md_allocator *allocator, uintptr_t block);
 };
+
+/* Its refill: a spare region, or else a clean block. */
+struct md_region *md_bump_space_refill(struct md_allocator *allocator, size_t bytes);
 
 /* The allocate and retire of such a space's policy. */
 void *md_bump_space_allocate(struct md_allocator *allocator, size_t bytes);

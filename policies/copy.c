@@ -8,6 +8,58 @@ static void settle_if_for_copies(struct md_allocator *allocator, uintptr_t block
                          allocator->space->account.tag | MD_TAG_SETTLED);
 }
 
+static struct md_copy_space *copy_of(struct md_space *space)
+{
+    return md_container_of(space, struct md_copy_space, bump.space);
+}
+
+/* Of a kept block: how much of it was free when it was swept. */
+static size_t *free_bytes_of(const struct md_space *space, uintptr_t block)
+{
+    return md_metadata_of(md_space_metadata(space), MD_TABLE_DESCRIPTORS, block);
+}
+
+/* Goes on from the main region to the next gap between the marked objects of its block. */
+static bool enter_gap(struct md_allocator *allocator, size_t bytes)
+{
+    const struct md_space *space = allocator->space;
+    struct md_region *main = &allocator->bump.main;
+    uintptr_t end = allocator->bump.block + MD_BLOCK_BYTES;
+    for (uintptr_t start = main->end; start < end;) {
+        uintptr_t object = md_table_find(md_space_table(space, MD_TABLE_MARKS), start, end, true);
+        if (object - start >= bytes)
+            return md_region_reset(main, start, object - start);
+        start = object < end ? object + space->context->traits.object_bytes((md_ref)object) : end;
+    }
+    return false;
+}
+
+static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+{
+    struct md_space *space = allocator->space;
+    uintptr_t *block = &allocator->bump.block;
+    while (!*block || !enter_gap(allocator, bytes)) {
+        *block = md_load(&space->reusable_bytes) ? md_block_set_take(&copy_of(space)->kept) : 0;
+        if (!*block)
+            return md_bump_space_refill(allocator, bytes);
+        md_add(&space->reusable_bytes, -*free_bytes_of(space, *block));
+        md_block_set_add(&space->touched, *block);
+        md_region_reset(&allocator->bump.main, *block, 0);
+    }
+    return &allocator->bump.main;
+}
+
+static void *allocate(struct md_allocator *allocator, size_t bytes)
+{
+    return md_bump_allocate(allocator, bytes, refill);
+}
+
+static void retire(struct md_allocator *allocator)
+{
+    md_bump_space_retire(allocator);
+    allocator->bump.block = 0;
+}
+
 static void sweep(struct md_space *space, uintptr_t block)
 {
     if (!(md_block_tag(md_space_metadata(space), block) & MD_TAG_MOVING))
@@ -18,31 +70,42 @@ static void sweep(struct md_space *space, uintptr_t block)
     }
     md_block_set_tag(md_space_metadata(space), block, space->account.tag);
     md_block_forget_dead(space, block);
+    *free_bytes_of(space, block) = MD_BLOCK_BYTES - md_block_marked_bytes(space, block);
+    md_add(&space->reusable_bytes, *free_bytes_of(space, block));
+    md_block_set_add(&copy_of(space)->kept, block);
 }
 
 static const struct md_policy policy = {
-    .allocate = md_bump_space_allocate,
-    .retire = md_bump_space_retire,
+    .allocate = allocate,
+    .retire = retire,
     .sweep = sweep,
 };
 
 void md_copy_space_init(struct md_copy_space *copy, struct md_context *context, const char *name)
 {
     md_space_init(md_copy_space(copy), context, name, &policy);
+    md_metadata_need(&context->pool.metadata, MD_TABLE_DESCRIPTORS);
+    md_block_set_init(&copy->kept, &context->pool.metadata);
     copy->bump.on_new_block = settle_if_for_copies;
     /* The barrier knows an old object by its mark. Otherwise the block's tag says enough. */
     md_copy_space(copy)->marks_copies = context->traits.generational;
 }
 
-void md_copy_space_prepare(struct md_copy_space *copy, const struct md_collection *collection)
+void md_copy_space_prepare(struct md_copy_space *copy, struct md_collection *collection)
 {
     struct md_space *space = md_copy_space(copy);
     md_space_prepare(space, collection);
     copy->bump.spare_count = 0;
+    if (collection->kind != MD_YOUNG) {
+        md_block_set_clear(&copy->kept);
+        space->reusable_bytes = 0;
+    }
     const struct md_block_set *condemned =
         collection->kind == MD_YOUNG ? &space->touched : &space->blocks;
-    MD_FOR_EACH_BLOCK (block, condemned)
+    MD_FOR_EACH_BLOCK (block, condemned) {
         md_block_set_tag(md_space_metadata(space), block, space->account.tag | MD_TAG_MOVING);
+        collection->condemns_old |= collection->kind == MD_YOUNG && *free_bytes_of(space, block);
+    }
 }
 
 void md_copy_space_release(struct md_copy_space *copy, const struct md_collection *collection)

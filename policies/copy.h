@@ -1,9 +1,9 @@
 /* A copy space: bump allocation, and a collection that evacuates whole blocks.
  *
  * Its from-space is the blocks that are condemned, and its to-space those taken since. An object
- * that is pinned, or finds no room, stays and keeps its block until the next full collection. So
- * copying never needs more than the heap's limit. With md_copy_space_prepare() in every
- * collection it is a nursery; in the full ones only, a mature semi-space. */
+ * that is pinned, or finds no room, stays, and allocation goes on around it. So copying never
+ * needs more than the heap's limit. With md_copy_space_prepare() in every collection it is a
+ * nursery; in the full ones only, a mature semi-space. */
 #ifndef MD_COPY_H
 #define MD_COPY_H
 
@@ -11,6 +11,7 @@
 
 struct md_copy_space {
     struct md_bump_space bump;
+    struct md_block_set kept; /* where objects stayed, and no allocator has been since */
 };
 
 MD_INLINE struct md_space *md_copy_space(struct md_copy_space *copy) { return &copy->bump.space; }
@@ -20,11 +21,12 @@ void md_copy_space_init(struct md_copy_space *copy, struct md_context *context, 
 /* Everything in the space may survive, so as much again must be held back. */
 MD_INLINE size_t md_copy_space_reserve_bytes(const struct md_copy_space *copy)
 {
-    return md_space_held_bytes(&copy->bump.space);
+    return md_less(md_space_held_bytes(&copy->bump.space),
+                   md_load(&copy->bump.space.reusable_bytes));
 }
 
 /* Condemns the blocks filled since the last collection if this one is young, or else all. */
-void md_copy_space_prepare(struct md_copy_space *copy, const struct md_collection *collection);
+void md_copy_space_prepare(struct md_copy_space *copy, struct md_collection *collection);
 void md_copy_space_release(struct md_copy_space *copy, const struct md_collection *collection);
 
 #endif

@@ -43,6 +43,7 @@ struct md_collection {
     /* A plan sets these as it prepares. */
     struct md_space *copy_to; /* where survivors go; with NULL they stay */
     bool defragments;
+    bool condemns_old; /* a condemned block may have marked objects from the start */
     uint8_t line_epoch;
     size_t slid_bytes; /* moved after the trace, not by it */
 };

@@ -30,8 +30,8 @@ static void prepare(struct midden_heap *heap)
     struct md_collection *collection = &heap->cycle.collection;
     if (collection->kind != MD_YOUNG)
         md_word_set_clear(&heap->logged);
-    heap->trace.any_stayed = false;
     heap->ops.prepare(heap->plan, collection);
+    heap->trace.any_stayed = collection->condemns_old;
     md_large_prepare(&heap->large, collection);
     md_marksweep_prepare(&heap->non_moving, collection);
     for (unsigned i = 0; i < heap->helpers.count; i++)
@@ -122,6 +122,12 @@ void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
         outlook.reusable_bytes += md_load(&space->reusable_bytes);
     struct md_schedule next = heap->ops.next(heap->plan, &outlook);
     heap->next_kind = next.kind;
+    if (next.allocate_in) {
+        md_require(last_kind != MD_CONCURRENT, "mutators change spaces only in a pause");
+        heap->spaces[MD_DEFAULT] = next.allocate_in;
+        MD_FOR_EACH_MUTATOR (mutator, heap)
+            mutator->allocators[MD_DEFAULT].space = next.allocate_in;
+    }
     md_store(&heap->due_bytes,
              allocated_bytes + md_min(md_max(next.after_bytes, MD_BLOCK_BYTES), SIZE_MAX / 2));
 }

@@ -41,11 +41,12 @@ struct midden_mutator *midden_mutator_attach(struct midden_heap *heap, midden_ro
     mutator->heap = heap;
     mutator->roots = roots;
     mutator->roots_data = data;
-    for (int kind = 0; kind < MD_ALLOCATOR_KINDS; kind++)
-        mutator->allocators[kind].space = heap->spaces[kind];
     mutator->allocators[MD_DEFAULT].fast_path = may_use_fast_path(heap) ? fast : NULL;
     mutator->thread.stop = &fast->stop;
     md_world_attach(&heap->world, &mutator->thread);
+    /* Only now can no pause change these. */
+    for (int kind = 0; kind < MD_ALLOCATOR_KINDS; kind++)
+        mutator->allocators[kind].space = heap->spaces[kind];
     fast->marking = heap->context.marking;
     return fast;
 }

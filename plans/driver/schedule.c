@@ -7,7 +7,8 @@ struct md_schedule md_generations_next(struct md_generations *generations,
     if (outlook->last_kind != MD_YOUNG)
         generations->room_after_full_bytes = room_bytes;
     bool crowded = room_bytes < generations->room_after_full_bytes / 3;
-    return (struct md_schedule){crowded ? MD_FULL : MD_YOUNG, outlook->options->nursery_bytes};
+    return (struct md_schedule){crowded ? MD_FULL : MD_YOUNG, outlook->options->nursery_bytes,
+                                NULL};
 }
 
 struct md_schedule md_pacer_next(struct md_pacer *pacer, const struct md_outlook *outlook)
@@ -25,5 +26,5 @@ struct md_schedule md_pacer_next(struct md_pacer *pacer, const struct md_outlook
                             : room_bytes / 2;
     /* Cycles that ran back to back would keep finding the same objects. */
     return (struct md_schedule){MD_CONCURRENT,
-                                md_max(md_less(room_bytes, lead_bytes), room_bytes / 8)};
+                                md_max(md_less(room_bytes, lead_bytes), room_bytes / 8), NULL};
 }

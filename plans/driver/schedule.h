@@ -16,12 +16,13 @@ struct md_outlook {
 
 struct md_schedule {
     enum md_kind kind;
-    size_t after_bytes; /* of allocation, unless the heap fills first */
+    size_t after_bytes;           /* of allocation, unless the heap fills first */
+    struct md_space *allocate_in; /* until then; NULL for no change */
 };
 
 MD_INLINE struct md_schedule md_full_when_exhausted(void)
 {
-    struct md_schedule schedule = {MD_FULL, SIZE_MAX};
+    struct md_schedule schedule = {MD_FULL, SIZE_MAX, NULL};
     return schedule;
 }
 
