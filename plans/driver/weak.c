@@ -1,14 +1,35 @@
 /* Settles weak slots and ephemerons. */
 #include "closure.h"
 
+/* Most chains are short, and a pass over the waiters costs far less than indexing them. So each
+ * ephemeron that is found pays for this many later looks at a waiter. */
+#define LOOKS_PER_EPHEMERON 2
+
 struct waiter {
     md_slot key_slot;
-    size_t previous; /* that waits for the same key, counted from 1; or 0 */
+    md_ref key;
+    size_t previous; /* once indexed: that waits for the same key, counted from 1; or 0 */
 };
+
+/* md_survivor() reads a mark, and for a condemned object its header. */
+static void prefetch_fate(const struct midden_heap *heap, md_ref object)
+{
+    __builtin_prefetch(md_table_byte(md_heap_table(heap, MD_TABLE_MARKS), object));
+    if (md_block_tag(&heap->context.pool.metadata, (uintptr_t)object) & MD_TAG_MOVING)
+        __builtin_prefetch((char *)object + heap->context.traits.header_offset_bytes);
+}
+
+static void prefetch_fates(const struct midden_heap *heap, const struct md_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->objects[i])
+            prefetch_fate(heap, batch->objects[i]);
+}
 
 /* Updates the slots whose objects live. It clears the others, with the `width` - 1 that follow. */
 static void settle(struct midden_heap *heap, struct md_batch *batch, size_t width)
 {
+    prefetch_fates(heap, batch);
     for (size_t i = 0; i < batch->count; i++)
         if (batch->objects[i] && !(batch->objects[i] = md_survivor(heap, batch->objects[i])))
             for (size_t j = 0; j < width; j++)
@@ -23,12 +44,7 @@ void md_weak_sweep(struct midden_heap *heap)
         settle(heap, &batch, 1);
 }
 
-static void follow_value(struct md_trace *trace, md_slot key_slot)
-{
-    md_word_set_add(&trace->slots, key_slot + 1);
-}
-
-/* Any worker calls this. The table changes only between closures. */
+/* Any worker calls this. The index changes only between closures. */
 static void wake(struct md_trace *trace, md_ref key)
 {
     struct md_ephemerons *ephemerons =
@@ -36,46 +52,88 @@ static void wake(struct md_trace *trace, md_ref key)
     const struct waiter *waiters = ephemerons->waiting.items;
     const size_t *last = md_address_map_find(&ephemerons->by_key, key);
     for (size_t number = last ? *last : 0; number; number = waiters[number - 1].previous) {
-        follow_value(trace, waiters[number - 1].key_slot);
+        md_word_set_add(&trace->slots, waiters[number - 1].key_slot + 1);
         md_add(&ephemerons->visits, 1);
     }
 }
 
-static bool wait_for_key(struct md_ephemerons *ephemerons, md_slot key_slot, md_ref key)
+/* With no memory to wait in, an ephemeron is strong this once. */
+static void make_strong(struct midden_heap *heap, md_slot key_slot)
 {
-    size_t *last = md_address_map_add(&ephemerons->by_key, key);
-    if (!last)
-        return false;
-    struct waiter waiter = {key_slot, *last};
-    if (!md_vector_push(&ephemerons->waiting, &waiter, sizeof waiter))
-        return false;
-    *last = ephemerons->waiting.count;
-    return true;
+    md_word_set_add_range(&heap->trace.slots, key_slot, 2);
 }
 
+/* Lists the values of the ephemerons whose keys live, and makes the rest wait. */
 static void examine(struct midden_heap *heap, struct md_batch *batch)
 {
+    prefetch_fates(heap, batch);
     for (size_t i = 0; i < batch->count; i++) {
-        md_ref key = batch->objects[i];
-        if (!key || (batch->objects[i] = md_survivor(heap, key))) {
-            follow_value(&heap->trace, batch->slots[i]);
-        } else if (wait_for_key(&heap->ephemerons, batch->slots[i], key)) {
-            heap->trace.watch = wake;
-        } else {
-            /* With no memory to wait in, it is strong this once. */
-            md_word_set_add_range(&heap->trace.slots, batch->slots[i], 2);
-        }
+        struct waiter waiter = {batch->slots[i], batch->objects[i], 0};
+        if (!waiter.key || (batch->objects[i] = md_survivor(heap, waiter.key)))
+            md_word_set_add(&heap->trace.slots, waiter.key_slot + 1);
+        else if (!md_vector_push(&heap->ephemerons.waiting, &waiter, sizeof waiter))
+            make_strong(heap, waiter.key_slot);
     }
     heap->ephemerons.visits += batch->count;
     md_batch_store(heap, batch);
 }
 
+/* Fills a batch with the waiters from `first` on, short of `end`. */
+static void load_waiters(struct midden_heap *heap, struct md_batch *batch, size_t first, size_t end)
+{
+    const struct waiter *waiters = heap->ephemerons.waiting.items;
+    batch->count = md_min(end - first, MD_BATCH_SLOTS);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->slots[i] = waiters[first + i].key_slot;
+    md_batch_load(heap, batch);
+}
+
+/* Those that must go on waiting are written back behind those that are being read. */
+static void examine_waiters(struct midden_heap *heap)
+{
+    struct md_batch batch;
+    size_t end = heap->ephemerons.waiting.count;
+    heap->ephemerons.waiting.count = 0;
+    for (size_t first = 0; first < end; first += batch.count) {
+        load_waiters(heap, &batch, first, end);
+        examine(heap, &batch);
+    }
+}
+
+static void index_waiters(struct midden_heap *heap)
+{
+    struct md_ephemerons *ephemerons = &heap->ephemerons;
+    struct waiter *waiters = ephemerons->waiting.items;
+    heap->trace.watch = wake;
+    while (ephemerons->indexed_count < ephemerons->waiting.count) {
+        struct waiter *waiter = &waiters[ephemerons->indexed_count++];
+        size_t *last = md_address_map_add(&ephemerons->by_key, waiter->key);
+        if (last) {
+            waiter->previous = *last;
+            *last = ephemerons->indexed_count;
+        } else {
+            make_strong(heap, waiter->key_slot);
+        }
+    }
+}
+
 void md_ephemerons_trace(struct midden_heap *heap)
 {
     struct md_batch batch;
-    while (!md_word_set_is_empty(&heap->trace.ephemerons)) {
-        while (md_batch_take(heap, &batch, &heap->trace.ephemerons))
+    struct md_ephemerons *ephemerons = &heap->ephemerons;
+    for (;;) {
+        if (!heap->trace.watch) {
+            ephemerons->looks_left -= ephemerons->waiting.count;
+            examine_waiters(heap);
+        }
+        while (md_batch_take(heap, &batch, &heap->trace.ephemerons)) {
+            ephemerons->looks_left += LOOKS_PER_EPHEMERON * batch.count;
             examine(heap, &batch);
+        }
+        if (heap->trace.watch || ephemerons->looks_left < ephemerons->waiting.count)
+            index_waiters(heap);
+        if (md_word_set_is_empty(&heap->trace.slots))
+            return;
         md_closure_run(heap, heap->helpers.count);
     }
 }
@@ -83,16 +141,13 @@ void md_ephemerons_trace(struct midden_heap *heap)
 void md_ephemerons_sweep(struct midden_heap *heap)
 {
     struct md_ephemerons *ephemerons = &heap->ephemerons;
-    const struct waiter *waiters = ephemerons->waiting.items;
     struct md_batch batch;
-    for (size_t done = 0; done < ephemerons->waiting.count; done += batch.count) {
-        batch.count = md_min(ephemerons->waiting.count - done, MD_BATCH_SLOTS);
-        for (size_t i = 0; i < batch.count; i++)
-            batch.slots[i] = waiters[done + i].key_slot;
-        md_batch_load(heap, &batch);
+    for (size_t first = 0; first < ephemerons->waiting.count; first += batch.count) {
+        load_waiters(heap, &batch, first, ephemerons->waiting.count);
         settle(heap, &batch, 2);
     }
     ephemerons->visits += ephemerons->waiting.count;
+    ephemerons->indexed_count = ephemerons->looks_left = 0;
     md_vector_free(&ephemerons->waiting);
     md_address_map_free(&ephemerons->by_key);
     heap->trace.watch = NULL;

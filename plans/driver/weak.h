@@ -6,11 +6,13 @@
 #include "../../utility/address_map.h"
 #include "../../utility/vector.h"
 
-/* An ephemeron whose key has not been reached waits under that key, and is woken if it is. So
- * each is looked at a fixed number of times, however they are chained. */
+/* An ephemeron whose key has not been reached waits. After a few passes the waiters are indexed
+ * by key, and woken as the trace reaches it. So each is looked at a bounded number of times,
+ * however they are chained. */
 struct md_ephemerons {
     struct md_vector waiting;
     struct md_address_map by_key; /* to the last that waits for it, counted from 1 */
+    size_t indexed_count, looks_left;
     uint64_t visits;
 };
 
