@@ -12,7 +12,12 @@ struct md_arena {
     extent_hooks_t *stock_hooks;
     struct md_space *space;
     unsigned index;
+    struct md_arena *next_idle;
 };
+
+/* jemalloc never unmaps an arena's records, so a heap leaves its emptied arena for the next. */
+static struct md_arena *idle_arenas;
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct md_arena *arena_of(struct md_space *space)
 {
@@ -99,16 +104,30 @@ static void retire(struct md_allocator *allocator)
 
 static void destroy(struct md_space *space)
 {
-    if (arena_of(space))
-        control(arena_of(space), "destroy", NULL, NULL, 0);
-    free(arena_of(space));
+    struct md_arena *arena = arena_of(space);
+    if (!arena || !control(arena, "reset", NULL, NULL, 0) ||
+        !control(arena, "purge", NULL, NULL, 0))
+        return;
+    pthread_mutex_lock(&idle_lock);
+    arena->next_idle = idle_arenas;
+    idle_arenas = arena;
+    pthread_mutex_unlock(&idle_lock);
 }
 
 static const struct md_policy policy = {.allocate = allocate, .retire = retire, .destroy = destroy};
 
-static struct md_arena *create_arena(struct md_space *space)
+static struct md_arena *obtain_arena(struct md_space *space)
 {
-    struct md_arena *arena = calloc(1, sizeof *arena);
+    pthread_mutex_lock(&idle_lock);
+    struct md_arena *arena = idle_arenas;
+    if (arena)
+        idle_arenas = arena->next_idle;
+    pthread_mutex_unlock(&idle_lock);
+    if (arena) {
+        arena->space = space;
+        return arena;
+    }
+    arena = calloc(1, sizeof *arena);
     size_t bytes = sizeof arena->index;
     if (!arena || mallctl("arenas.create", &arena->index, &bytes, NULL, 0) != 0) {
         free(arena);
@@ -132,7 +151,7 @@ void md_malloc_init(struct md_malloc_space *space, struct md_context *context)
     md_metadata_need(metadata, MD_TABLE_CELLS);
     if (md_system_page_bytes() != MD_PAGE_BYTES)
         metadata->mapper->failure = ENOTSUP;
-    else if (!(space->arena = create_arena(&space->space)))
+    else if (!(space->arena = obtain_arena(&space->space)))
         metadata->mapper->failure = ENOMEM;
 }
 
