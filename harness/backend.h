@@ -17,6 +17,8 @@ struct backend {
     bool barrier; /* has one, and so may mark only a part of what is live in a collection */
     /* Ends the files that options name; false if a write failed. NULL if it writes none. */
     bool (*close_outputs)(struct midden_error *error);
+    /* Told when the timed region begins and ends. May be NULL. */
+    void (*set_timed)(bool timed);
 };
 
 extern const struct backend backend;

@@ -1,6 +1,7 @@
 /* Allocates immortal objects, and lists them for the collector. */
 #include "immortal.h"
 
+#include "census.h"
 #include "large.h"
 
 static struct md_immortal_space *immortal_of(struct md_space *space)
@@ -16,10 +17,18 @@ static void *allocate(struct md_allocator *allocator, size_t bytes)
 
 static void destroy(struct md_space *space) { md_vector_free(&immortal_of(space)->objects); }
 
+static void count(struct md_space *space, struct midden_space_record *shown)
+{
+    const struct md_vector *objects = &immortal_of(space)->objects;
+    for (size_t i = 0; i < objects->count; i++)
+        md_census_keep(space, md_vector_items(objects, md_ref)[i], shown);
+}
+
 static const struct md_policy policy = {
     .allocate = allocate,
     .retire = md_bump_space_retire,
     .destroy = destroy,
+    .count = count,
 };
 
 void md_immortal_init(struct md_immortal_space *immortal, struct md_context *context,

@@ -1,6 +1,8 @@
 /* Allocates, finds and frees large objects. */
 #include "large.h"
 
+#include "census.h"
+
 /* The entry of an object's first page is this and its length in pages. That of each later page
  * is its distance from the first. */
 #define FIRST_PAGE (UINT32_C(1) << 31)
@@ -64,7 +66,16 @@ static void sweep(struct md_space *large, uintptr_t block)
     pthread_mutex_unlock(&large->lock);
 }
 
-static const struct md_policy policy = {.allocate = allocate, .sweep = sweep};
+static void count(struct md_space *large, struct midden_space_record *shown)
+{
+    MD_FOR_EACH_BLOCK (block, &large->blocks)
+        for (uintptr_t page = block; page < block + MD_BLOCK_BYTES; page += MD_PAGE_BYTES)
+            if ((*entry_of(large, page) & FIRST_PAGE) &&
+                md_table_test(md_space_table(large, MD_TABLE_MARKS), (void *)page))
+                md_census_keep(large, (md_ref)page, shown);
+}
+
+static const struct md_policy policy = {.allocate = allocate, .sweep = sweep, .count = count};
 
 void md_large_init(struct md_space *large, struct md_context *context)
 {

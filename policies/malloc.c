@@ -1,6 +1,8 @@
 /* A jemalloc arena whose extents are the pool's pages. */
 #include "malloc.h"
 
+#include "census.h"
+
 #include <jemalloc/jemalloc.h>
 
 #include <errno.h>
@@ -114,7 +116,20 @@ static void destroy(struct md_space *space)
     pthread_mutex_unlock(&idle_lock);
 }
 
-static const struct md_policy policy = {.allocate = allocate, .retire = retire, .destroy = destroy};
+static void count(struct md_space *space, struct midden_space_record *shown)
+{
+    MD_FOR_EACH_BLOCK (block, &space->blocks)
+        MD_FOR_EACH_BIT (cell, md_space_table(space, MD_TABLE_CELLS), block, block + MD_BLOCK_BYTES)
+            if (md_table_test(md_space_table(space, MD_TABLE_MARKS), (void *)cell))
+                md_census_keep(space, (md_ref)cell, shown);
+}
+
+static const struct md_policy policy = {
+    .allocate = allocate,
+    .retire = retire,
+    .destroy = destroy,
+    .count = count,
+};
 
 static struct md_arena *obtain_arena(struct md_space *space)
 {

@@ -48,6 +48,8 @@ static uintptr_t take_block(struct md_space *space, unsigned size_class)
     uintptr_t block = *list;
     if (block)
         *list = descriptor_of(space, block)->next;
+    if (block && --marksweep_of(space)->listed_blocks == 0)
+        marksweep_of(space)->swept_ns = md_clock_ns();
     pthread_mutex_unlock(&space->lock);
     if (block) {
         md_add(&space->reusable_bytes, -(size_t)descriptor_of(space, block)->free_bytes);
@@ -137,10 +139,25 @@ static void sweep(struct md_space *space, uintptr_t block)
     pthread_mutex_lock(&space->lock);
     descriptor->next = *list;
     *list = block;
+    marksweep_of(space)->listed_blocks++;
     pthread_mutex_unlock(&space->lock);
 }
 
-static const struct md_policy policy = {.allocate = allocate, .retire = retire, .sweep = sweep};
+static uint64_t swept_ns(struct md_space *space)
+{
+    const struct md_marksweep_space *marksweep = marksweep_of(space);
+    pthread_mutex_lock(&space->lock);
+    uint64_t time_ns = marksweep->listed_blocks > 0 ? UINT64_MAX : marksweep->swept_ns;
+    pthread_mutex_unlock(&space->lock);
+    return time_ns;
+}
+
+static const struct md_policy policy = {
+    .allocate = allocate,
+    .retire = retire,
+    .sweep = sweep,
+    .swept_ns = swept_ns,
+};
 
 void md_marksweep_init(struct md_marksweep_space *marksweep, struct md_context *context,
                        const char *name)
@@ -159,7 +176,7 @@ void md_marksweep_prepare(struct md_marksweep_space *marksweep,
     /* Without its marks, a block cannot be swept. */
     for (unsigned size_class = 0; size_class < MIDDEN_SIZE_CLASSES; size_class++)
         marksweep->available[size_class] = 0;
-    marksweep->space.reusable_bytes = 0;
+    marksweep->space.reusable_bytes = marksweep->listed_blocks = 0;
 }
 
 void md_marksweep_release(struct md_marksweep_space *marksweep,

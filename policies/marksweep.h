@@ -12,6 +12,8 @@
 struct md_marksweep_space {
     struct md_space space;
     uintptr_t available[MIDDEN_SIZE_CLASSES]; /* lists of blocks with room, under the lock */
+    size_t listed_blocks;                     /* on those lists; ditto */
+    uint64_t swept_ns;                        /* when the last was taken; ditto */
 };
 
 void md_marksweep_init(struct md_marksweep_space *marksweep, struct md_context *context,

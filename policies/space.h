@@ -69,6 +69,9 @@ struct md_allocator {
     };
 };
 
+struct md_space_figures;
+struct midden_space_record;
+
 /* How a space allocates and reclaims. All but the first may be NULL. */
 struct md_policy {
     /* Returns NULL when the budget is spent. It also restocks the allocator's fast path. */
@@ -79,6 +82,24 @@ struct md_policy {
     void (*sweep)(struct md_space *space, uintptr_t block);
     void (*finish_sweep)(struct md_space *space);
     void (*destroy)(struct md_space *space);
+
+    /* The rest are for records and maps; see census.h. This one calls md_census_keep() for each
+     * survivor, where the marks in the space's own blocks would not do. */
+    void (*count)(struct md_space *space, struct midden_space_record *shown);
+    /* Adds the policy's own figures, in every collection. */
+    void (*report)(struct md_space *space, struct md_space_figures *figures);
+    /* Names the state that the coming sweep will give a block with survivors. */
+    const char *(*describe)(struct md_space *space, uintptr_t block, uint8_t *line_flags);
+    /* The clock when a lazy sweep last ran out of work; UINT64_MAX while it has some. */
+    uint64_t (*swept_ns)(struct md_space *space);
+};
+
+/* What a census keeps of a space. The counts are atomic. */
+struct md_tally {
+    struct md_policy policy;                                         /* stands in for its own */
+    void *(*allocate)(struct md_allocator *allocator, size_t bytes); /* its own */
+    size_t objects;              /* that it last kept, and that have come since */
+    size_t copies, copied_bytes; /* made in it by this collection */
 };
 
 struct md_space {
@@ -93,6 +114,7 @@ struct md_space {
     bool marks_copies;     /* an object that is copied here must be marked */
     size_t reusable_bytes; /* held but free, as far as the sweep has found; atomic */
     pthread_mutex_t lock;  /* for the policy's own shared state */
+    struct md_tally tally;
 };
 
 #define MD_FOR_EACH_SPACE(space, context)                                                          \

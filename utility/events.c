@@ -1,4 +1,4 @@
-/* The listeners of a heap, and the labels of what they are told. */
+/* The listeners of a heap, and the totals and labels of what they are told. */
 #include "events.h"
 
 #include <string.h>
@@ -49,6 +49,31 @@ void md_events_emit(struct md_events *events, const struct midden_event *event)
     for (size_t i = 0; i < events->listeners.count; i++)
         entries[i].call(event, entries[i].data);
     pthread_mutex_unlock(&events->lock);
+}
+
+void md_stats_add_record(struct midden_stats *stats, const struct midden_record *record)
+{
+    bool young = record->type == MIDDEN_TYPE_YOUNG;
+    stats->collections++;
+    stats->young_collections += young;
+    stats->defrag_collections += record->defragmented;
+    stats->concurrent_collections += record->type == MIDDEN_TYPE_CONCURRENT_MARK;
+    stats->concurrent_failures += record->cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE;
+    stats->marked_objects += record->marked_objects;
+    stats->marked_bytes += record->marked_bytes;
+    stats->copied_bytes += record->copied_bytes;
+    stats->promoted_bytes += young ? record->promoted_bytes : 0;
+    stats->remembered += young ? record->remembered : 0;
+    stats->ephemeron_visits += record->ephemeron_visits;
+    for (size_t i = 0; i < record->span_count; i++) {
+        const struct midden_span *span = record->spans[i];
+        stats->collector_cpu_ns += span->cpu_ns;
+        if (!span->is_pause)
+            continue;
+        stats->pauses++;
+        stats->pause_total_ns += span->end_ns - span->request_ns;
+        stats->pause_max_ns = md_max(stats->pause_max_ns, span->end_ns - span->request_ns);
+    }
 }
 
 static const char *const type_labels[] = {

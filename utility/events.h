@@ -5,6 +5,7 @@
 #include "os.h"
 
 #include <midden/events.h>
+#include <midden/heap.h>
 
 struct md_events {
     uint64_t origin_ns;
@@ -18,6 +19,9 @@ void md_events_destroy(struct md_events *events);
 bool md_events_subscribe(struct md_events *events, midden_listener_fn listener, void *data);
 void md_events_unsubscribe(struct md_events *events, midden_listener_fn listener, void *data);
 void md_events_emit(struct md_events *events, const struct midden_event *event);
+
+/* The one way in which collections reach a set of totals. */
+void md_stats_add_record(struct midden_stats *stats, const struct midden_record *record);
 
 MD_INLINE uint64_t md_events_now_ns(const struct md_events *events)
 {

@@ -14,6 +14,7 @@
 #define MD_PATH_BYTES 1024
 
 enum md_sizing { MD_SIZING_AUTO, MD_SIZING_FIXED, MD_SIZING_PROPORTIONAL, MD_SIZING_MEMBALANCER };
+enum md_census { MD_CENSUS_OFF, MD_CENSUS_BLOCKS, MD_CENSUS_OBJECTS };
 enum md_trace_order { MD_DEPTH_FIRST, MD_BREADTH_FIRST };
 
 /* A named defrag trigger or selector. A list of them ends with a NULL name. */
@@ -44,7 +45,9 @@ struct midden_options {
     uint64_t prefetch_distance, worklist_bytes;
     uint64_t seed;
 
-    char stats_file[MD_PATH_BYTES];
+    unsigned census;
+    char stats_file[MD_PATH_BYTES], events_file[MD_PATH_BYTES], gc_log_file[MD_PATH_BYTES];
+    char timeline_file[MD_PATH_BYTES], mmtk_stats_file[MD_PATH_BYTES], heap_map_file[MD_PATH_BYTES];
 
     bool verify;
     uint64_t stress_bytes;

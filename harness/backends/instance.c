@@ -9,6 +9,7 @@
 
 const struct backend backend = {
     .close_outputs = instance_close_outputs,
+    .set_timed = instance_set_timed,
     .name = MIDDEN_PLAN_NAME,
     .limited = true,
     .collects = BACKEND_COLLECTS,

@@ -7,6 +7,8 @@
 struct midden_heap *instance_create(const struct midden_options *options,
                                     struct midden_error *error);
 
+/* For `backend`; these are in midden.c. */
+void instance_set_timed(bool timed);
 bool instance_close_outputs(struct midden_error *error);
 
 #endif

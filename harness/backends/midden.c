@@ -45,6 +45,8 @@ void backend_start(const struct midden_options *options, struct job *job, struct
     midden_mutator_detach(mutator);
 }
 
+void instance_set_timed(bool timed) { midden_heap_set_timed(heap, timed); }
+
 bool instance_close_outputs(struct midden_error *error)
 {
     return midden_heap_close_outputs(heap, error);

@@ -14,7 +14,8 @@ static const struct command {
 } commands[] = {
     {"list", "[--json]", "Show the plans, the workloads, their parameters and the options",
      FLAGS_JSON, command_list},
-    {"run", "WORKLOAD [FLAG]...", "Run a workload once, on one plan", FLAGS_RUN, command_run},
+    {"run", "WORKLOAD [FLAG]...", "Run a workload once, on one plan", FLAGS_RUN | FLAGS_OBSERVE,
+     command_run},
     {"compare", "WORKLOAD [FLAG]...", "Run a workload on every plan, and print one table",
      FLAGS_RUN | FLAGS_COMPARE | FLAGS_TIMEOUT, command_compare},
     {"minheap", "WORKLOAD [FLAG]...", "Find the smallest heap in which a run completes",

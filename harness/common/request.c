@@ -119,6 +119,7 @@ TAKE(output, request->output = value)
 TAKE(json, request->json = true)
 TAKE(sample_live, request->sample_live = true)
 TAKE(leak, request->leak = true)
+TAKE(mmtk_stats, request->mmtk_stats = true)
 TAKE(roomy, request->roomy = true)
 TAKE(threads, request->threads = (unsigned)count_between(flag, value, 1, MAX_THREADS))
 TAKE(invocations, request->invocations = (unsigned)count_between(flag, value, 1, MAX_INVOCATIONS))
@@ -143,6 +144,16 @@ static const struct flag flags[] = {
      .option = "verify"},
     {"--stress", "SIZE", FLAGS_COLLECTOR, "collect after every SIZE of allocation",
      .option = "stress"},
+    {"--events", "FILE", FLAGS_OBSERVE, "write each collection's record, as JSON Lines",
+     .option = "events-file"},
+    {"--gc-log", "FILE", FLAGS_OBSERVE, "write a log in the JDK's unified format",
+     .option = "gc-log-file"},
+    {"--timeline", "FILE", FLAGS_OBSERVE, "write a timeline for Perfetto",
+     .option = "timeline-file"},
+    {"--heap-map", "FILE", FLAGS_OBSERVE, "write an HTML page that shows every block and line",
+     .option = "heap-map-file"},
+    {"--mmtk-stats", NULL, FLAGS_OBSERVE, "print MMTk's statistics block (with --json, to stderr)",
+     .take = take_mmtk_stats},
     {"--peak-live", "SIZE", FLAGS_HEAP, "the peak live bytes, to save measuring them again",
      .take = take_peak_live},
     {"--invocations", "N", FLAGS_COMPARE, "runs of each plan (default: 3)",
@@ -182,7 +193,9 @@ static void flag_apply(const struct flag *flag, struct request *request, const c
     } else {
         flag->take(request, flag->name, value);
     }
-    if (!(flag->group & (FLAGS_WORKLOAD | FLAGS_COLLECTOR)))
+    if (flag->group == FLAGS_OBSERVE)
+        request->observer = flag->name;
+    if (!(flag->group & (FLAGS_WORKLOAD | FLAGS_COLLECTOR | FLAGS_OBSERVE)))
         return;
     char *joined = text_create("%s%s%s", flag->name, value ? "=" : "", value ? value : "");
     strings_add(flag->group == FLAGS_WORKLOAD ? &request->workload_flags
@@ -204,6 +217,8 @@ static char **flag_parse(struct request *request, unsigned groups, char **argume
         if (!value || strncmp(value, "--", 2) == 0)
             die(STATUS_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
     }
+    if (value && !*value && flag->group == FLAGS_OBSERVE)
+        die(STATUS_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
     flag_apply(flag, request, value);
     return argument;
 }
@@ -225,6 +240,10 @@ struct request request_parse(unsigned groups, char **arguments)
             request.workload = *argument;
         else
             die(STATUS_USAGE, "unexpected argument '%s'; see --help", *argument);
+    }
+    if (request.mmtk_stats) {
+        strings_add(&request.settings, "mmtk-stats-file");
+        strings_add(&request.settings, request.json ? "/dev/stderr" : "-");
     }
     return request;
 }

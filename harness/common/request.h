@@ -14,8 +14,9 @@ enum flag_group {
     FLAGS_TIMEOUT = 1 << 5,
     FLAGS_COMPARE = 1 << 6,
     FLAGS_OUTPUT = 1 << 7,
-    FLAGS_PROGRAM = 1 << 8, /* no flags, but a program and its arguments */
-    FLAGS_RUNNER = 1 << 9,  /* what only the command says to a runner */
+    FLAGS_PROGRAM = 1 << 8,  /* no flags, but a program and its arguments */
+    FLAGS_RUNNER = 1 << 9,   /* what only the command says to a runner */
+    FLAGS_OBSERVE = 1 << 10, /* files about one run */
     FLAGS_RUN = FLAGS_JSON | FLAGS_PLAN | FLAGS_WORKLOAD | FLAGS_HEAP | FLAGS_COLLECTOR,
 };
 
@@ -31,6 +32,8 @@ void strings_free(struct strings *strings);
 struct request {
     bool help, json, sample_live, roomy, leak, seed_given;
     const char *workload, *plan, *plans, *output;
+    bool mmtk_stats;
+    const char *observer; /* one of the FLAGS_OBSERVE that were given, or NULL */
     char **program;
     const char *heap; /* --heap as written, or NULL; one of the next two is its value */
     size_t heap_bytes;

@@ -114,6 +114,9 @@ static int run(struct midden_options *options)
     const char *reason = job_unsupported(&job);
     if (reason && !request.leak)
         die(STATUS_USAGE, "%s cannot run %s: %s", backend.name, workload->name, reason);
+    if (request.observer && !backend.close_outputs)
+        die(STATUS_USAGE, "%s needs one of Midden's plans, and %s is a baseline", request.observer,
+            backend.name);
     if (workload->prepare && !workload->prepare(&job))
         die(STATUS_USAGE, "%s: %s", workload->name, job.error);
 
@@ -177,7 +180,8 @@ int main(int count, char **arguments)
     bool runs = count > 2 && strcmp(arguments[1], "run") == 0;
     if (!runs && (count < 2 || strcmp(arguments[1], "describe") != 0))
         die(STATUS_USAGE, "this program is a part of the midden command; see `midden --help`");
-    request = request_parse((FLAGS_RUN & ~FLAGS_PLAN) | FLAGS_RUNNER, arguments + 2);
+    request =
+        request_parse((FLAGS_RUN & ~FLAGS_PLAN) | FLAGS_OBSERVE | FLAGS_RUNNER, arguments + 2);
     if (runs && !request.workload)
         die(STATUS_USAGE, "name a workload");
     int status = STATUS_OK;

@@ -35,6 +35,12 @@ static void untimed_step(struct task *task, void (*step)(struct mutator *, struc
     backend_detach(mutator);
 }
 
+static void set_timed(bool timed)
+{
+    if (backend.set_timed)
+        backend.set_timed(timed);
+}
+
 static void *thread_main(void *data)
 {
     struct runner_thread *thread = data;
@@ -47,6 +53,7 @@ static void *thread_main(void *data)
     pthread_barrier_wait(thread->barrier);
     if (task->index == 0) {
         backend_settle();
+        set_timed(true);
         meter_begin();
         task->job->start_ns = workload_now_ns();
     }
@@ -57,8 +64,10 @@ static void *thread_main(void *data)
     backend_detach(mutator);
 
     pthread_barrier_wait(thread->barrier);
-    if (task->index == 0)
+    if (task->index == 0) {
         meter_end();
+        set_timed(false);
+    }
     pthread_barrier_wait(thread->barrier);
     untimed_step(task, workload->teardown);
     return NULL;

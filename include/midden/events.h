@@ -52,14 +52,114 @@ struct midden_span {
     uint64_t used_before_bytes, used_after_bytes, heap_bytes;
 };
 
+/* A step of a collection, such as "roots" or "sweep". This struct will not grow. */
+struct midden_phase {
+    const char *name;
+    uint64_t start_ns, end_ns;
+    const uint64_t *busy_ns; /* by worker; NULL if worker 0 did it alone */
+};
+
+struct midden_immix_record {
+    /* What the sweep makes of the blocks. These need census=blocks. */
+    uint64_t free_blocks, recyclable_blocks, unavailable_blocks;
+    uint64_t free_lines; /* in the blocks that stay */
+    /* These need census=objects. */
+    uint64_t lost_in_lines_bytes;       /* dead, but in a line with something live */
+    uint64_t lost_conservatively_bytes; /* in dead lines that conservative marking holds back */
+    /* If the defrag selector ran, what it saw and chose; else MIDDEN_ABSENT and NULLs. */
+    uint64_t source_count;
+    const uint64_t *sources; /* their indices in the heap; NULL with none, or without memory */
+    double threshold;
+    size_t max_spills; /* the histograms are of lines, and run from 0 to this */
+    const uint64_t *marked_by_spills, *available_by_spills;
+};
+
+struct midden_space_record {
+    const char *name;
+    uint64_t before_bytes, after_bytes; /* the pages that it held */
+    /* These need census=objects. */
+    uint64_t kept_objects, kept_bytes;       /* in the space afterwards, copies to it included */
+    uint64_t moved_objects;                  /* evacuated from its blocks */
+    uint64_t swept_objects;                  /* found dead */
+    const struct midden_immix_record *immix; /* NULL for any other policy */
+};
+
+/* A collection. doc/events.md says more of each field. */
+struct midden_record {
+    uint64_t epoch;
+    enum midden_type type; /* that of its last pause; concurrent_mark for a cycle that finished */
+    enum midden_cause cause;
+    bool defragmented;
+    bool timed; /* it ended while midden_heap_set_timed() was on */
+    uint64_t start_ns, end_ns;
+    uint64_t cleanup_ns; /* when sweeping ended; MIDDEN_ABSENT while it goes on lazily */
+    const struct midden_span *first_pause;
+    const struct midden_span *second_pause; /* NULL unless it began as a concurrent cycle */
+    size_t span_count;                      /* those pauses, and the concurrent phases */
+    const struct midden_span *const *spans;
+    uint64_t thread_local_roots, stack_roots, global_roots, handle_roots;
+    uint64_t marked_objects, marked_bytes, copied_bytes;
+    uint64_t promoted_bytes, remembered; /* MIDDEN_ABSENT unless it is young */
+    uint64_t ephemeron_visits;
+    uint64_t allocated_bytes; /* since the heap was made */
+    size_t phase_count;
+    const struct midden_phase *phases;
+    size_t worker_count;
+    const uint64_t *worker_busy_ns, *worker_marked_objects, *worker_copied_bytes;
+    size_t space_count;
+    const struct midden_space_record *const *spaces;
+};
+
+/* A copy of the last finished collection's record; NULL before the first, or without memory.
+ * Any thread may call this, and so may a listener. */
+struct midden_record *midden_record_latest(struct midden_heap *heap);
+void midden_record_destroy(struct midden_record *record);
+
+/* The heap when a trace has ended, and its sweep has not begun. */
+struct midden_map {
+    uint64_t epoch;
+    bool young, defragments;
+    uint64_t block_count; /* no block from this index on has ever been used */
+};
+
+enum {
+    MIDDEN_LINE_PINNED = 1,    /* a live, pinned object starts in it */
+    MIDDEN_LINE_HELD_BACK = 2, /* unmarked, but conservative marking takes it as used */
+    MIDDEN_LINE_UNHELD = 4,    /* a free page, in a block that is shared out by the page */
+};
+
+struct midden_block {
+    uint64_t index;
+    const char *space, *state; /* these last as long as the heap */
+    bool source;               /* of evacuation */
+    /* For each of its MIDDEN_BLOCK_BYTES / MIDDEN_LINE_BYTES lines. */
+    const uint32_t *live_bytes;
+    const uint8_t *flags;
+};
+
+/* Visits the blocks that spaces hold, in address order. It reads every live object's size. */
+typedef void (*midden_block_fn)(const struct midden_block *block, void *data);
+void midden_map_walk(const struct midden_map *map, midden_block_fn visit, void *data);
+
 enum midden_event_kind {
     MIDDEN_EVENT_SPAN_BEGIN, /* the span's type is provisional, and its end is not filled in */
     MIDDEN_EVENT_SPAN_END,
+    MIDDEN_EVENT_COLLECTION, /* a record, after the end of its last span */
+    MIDDEN_EVENT_CLEANUP,    /* a record again, before the next, if it had no cleanup_ns */
+    MIDDEN_EVENT_MAP,        /* in each collection, with heap-map-file or census=objects */
+    MIDDEN_EVENT_TIMED_BEGIN,
+    MIDDEN_EVENT_TIMED_END,
 };
 
+/* What does not go with its kind is NULL. */
 struct midden_event {
     enum midden_event_kind kind;
     const struct midden_span *span;
+    const struct midden_record *record;
+    const struct midden_map *map;
+    /* At the end of a pause: who was stopped. Mutators are numbered from 1, as pauses meet them. */
+    size_t mutator_count;
+    const uint64_t *mutators;
 };
 
 /* Listeners are called one at a time, on a collecting thread. They must not use the heap, but to
@@ -72,6 +172,9 @@ void midden_listener_remove(struct midden_heap *heap, midden_listener_fn listene
 
 /* The clock that events use. */
 uint64_t midden_heap_now_ns(const struct midden_heap *heap);
+
+/* Marks the part of a benchmark that counts. The listeners hear of it on the calling thread. */
+void midden_heap_set_timed(struct midden_heap *heap, bool timed);
 
 /* Ends the files that options such as `stats-file` name; later events are in none of them. False
  * if any write to one has failed, now or before. Destroying the heap does the same, and so does

@@ -28,6 +28,7 @@ static void set_marking(struct midden_heap *heap, bool marking)
 static void prepare(struct midden_heap *heap)
 {
     struct md_collection *collection = &heap->cycle.collection;
+    md_record_phase(heap, "prepare");
     if (collection->kind != MD_YOUNG)
         md_word_set_clear(&heap->logged);
     heap->ops.prepare(heap->plan, collection);
@@ -40,6 +41,7 @@ static void prepare(struct midden_heap *heap)
 
 static void trace_roots(struct midden_heap *heap)
 {
+    md_record_phase(heap, "roots");
     size_t count;
     md_ref *immortals = md_immortal_prepare(&heap->immortal, &heap->cycle.collection, &count);
     md_roots_trace(heap);
@@ -49,7 +51,9 @@ static void trace_roots(struct midden_heap *heap)
 
 static void trace_all(struct midden_heap *heap)
 {
+    md_record_phase(heap, "trace");
     md_closure_run(heap, heap->helpers.count);
+    md_record_phase(heap, "weak");
     md_ephemerons_trace(heap);
     md_weak_sweep(heap);
     if (md_finalizers_revive(heap)) {
@@ -78,9 +82,11 @@ static void release(struct midden_heap *heap)
 {
     struct md_collection *collection = &heap->cycle.collection;
     gather_counts(heap);
+    md_record_survivors(heap);
     heap->ops.release(heap->plan, collection);
     md_space_release(&heap->large, collection);
     md_marksweep_release(&heap->non_moving, collection);
+    md_record_map(heap);
 }
 
 void md_cycle_help_sweep(struct midden_heap *heap)
@@ -93,14 +99,17 @@ void md_cycle_help_sweep(struct midden_heap *heap)
     }
 }
 
-static void sweep_job(void *heap, unsigned worker)
+static void sweep_job(void *data, unsigned worker)
 {
-    (void)worker;
+    struct midden_heap *heap = data;
+    uint64_t start_ns = md_clock_ns();
     md_cycle_help_sweep(heap);
+    heap->workers[worker].busy_ns += md_clock_ns() - start_ns;
 }
 
 void md_cycle_sweep(struct midden_heap *heap, unsigned width)
 {
+    md_record_phase(heap, "sweep");
     size_t blocks = 0;
     MD_FOR_EACH_SPACE (space, &heap->context)
         blocks += md_block_set_count(&space->unswept);
@@ -132,35 +141,16 @@ void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
              allocated_bytes + md_min(md_max(next.after_bytes, MD_BLOCK_BYTES), SIZE_MAX / 2));
 }
 
-static void add_to_totals(struct midden_heap *heap)
-{
-    const struct md_cycle *cycle = &heap->cycle;
-    struct midden_stats *stats = &heap->stats;
-    bool young = cycle->collection.kind == MD_YOUNG;
-    pthread_mutex_lock(&heap->lock);
-    stats->collections++;
-    stats->young_collections += young;
-    stats->defrag_collections += cycle->collection.defragments;
-    stats->concurrent_collections += cycle->collection.kind == MD_CONCURRENT;
-    stats->concurrent_failures += cycle->cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE;
-    stats->marked_objects += cycle->counts.objects;
-    stats->marked_bytes += cycle->counts.bytes;
-    stats->copied_bytes += cycle->counts.copied_bytes + cycle->collection.slid_bytes;
-    stats->promoted_bytes += young ? cycle->counts.bytes : 0;
-    stats->remembered += young ? cycle->counts.remembered : 0;
-    stats->ephemeron_visits = heap->ephemerons.visits;
-    pthread_mutex_unlock(&heap->lock);
-}
-
 void md_cycle_end(struct midden_heap *heap)
 {
+    md_record_phase(heap, "resize");
     MD_FOR_EACH_SPACE (space, &heap->context)
         if (space->policy->finish_sweep)
             space->policy->finish_sweep(space);
     if (heap->cycle.collection.kind != MD_YOUNG)
         md_sizer_resize(heap);
     md_schedule_next(heap, heap->cycle.collection.kind);
-    add_to_totals(heap);
+    md_record_complete(heap);
 }
 
 static enum midden_type pause_type(const struct md_cycle *cycle)

@@ -100,7 +100,7 @@ struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
     }
     md_sizer_start(heap);
     md_schedule_next(heap, MD_FULL);
-    if (md_outputs_open(heap, error))
+    if (md_recorder_init(heap, error) && md_outputs_open(heap, error))
         return heap;
     midden_heap_destroy(heap);
     return NULL;
@@ -115,6 +115,7 @@ void midden_heap_destroy(struct midden_heap *heap)
     pthread_mutex_unlock(&heap->world.lock);
     md_concurrent_destroy(heap);
     md_outputs_destroy(heap);
+    md_recorder_destroy(&heap->recorder);
     md_workers_destroy(&heap->helpers);
     md_exchange_destroy(&heap->exchange);
     MD_FOR_EACH_SPACE (space, &heap->context)

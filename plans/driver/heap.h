@@ -11,6 +11,7 @@
 #include "concurrent.h"
 #include "driver.h"
 #include "outputs.h"
+#include "record.h"
 #include "registry.h"
 #include "roots.h"
 #include "sizing.h"
@@ -36,6 +37,7 @@ struct md_mutator {
     struct md_allocator allocators[MD_ALLOCATOR_KINDS];
     size_t reported_bytes; /* how much of its allocation the heap's total includes */
     struct md_snapshot_buffer snapshot;
+    uint64_t event_id; /* 0 until a pause meets it */
 };
 
 /* The collection that is under way. It belongs to whoever has stopped the world, and between
@@ -69,6 +71,7 @@ struct midden_heap {
     struct md_mapper mapper;
     struct md_topology topology;
     struct md_events events;
+    struct md_recorder recorder;
     struct md_outputs outputs;
     struct md_world world;
 

@@ -5,7 +5,9 @@ static const struct {
     const char *option;
     const struct md_writer *writer;
 } writers[] = {
-    {"stats-file", &md_stats_writer},
+    {"stats-file", &md_stats_writer},           {"events-file", &md_json_lines_writer},
+    {"gc-log-file", &md_jdk_log_writer},        {"timeline-file", &md_timeline_writer},
+    {"mmtk-stats-file", &md_mmtk_stats_writer}, {"heap-map-file", &md_heap_map_writer},
 };
 
 /* The process is about to end, and its files say what led there. */
@@ -24,7 +26,8 @@ static void on_verify_failure(const char *report, void *data)
 bool md_outputs_open(struct midden_heap *heap, struct midden_error *error)
 {
     struct md_reports *reports = &heap->outputs.reports;
-    md_reports_init(reports, heap, heap->context.traits.name);
+    const struct md_traits *traits = &heap->context.traits;
+    md_reports_init(reports, (struct md_subject){heap, traits->name, traits->concurrent});
     heap->on_verify_failure = on_verify_failure;
     heap->verify_failure_data = heap;
     for (size_t i = 0; i < md_count_of(writers); i++) {

@@ -152,6 +152,7 @@ static void gather_slots(struct midden_root_visitor *visitor, md_slot slots, siz
     for (size_t i = 0; i < count; i++) {
         if (!slots[i])
             continue;
+        tracer->heap->recorder.roots[visitor->kind]++;
         tracer->batch.slots[tracer->batch.count++] = &slots[i];
         if (tracer->batch.count == MD_BATCH_SLOTS)
             trace_batch(tracer);
@@ -161,6 +162,7 @@ static void gather_slots(struct midden_root_visitor *visitor, md_slot slots, siz
 static void gather_object(md_ref object, void *data)
 {
     struct root_tracer *tracer = data;
+    tracer->heap->recorder.roots[MD_ROOT_STACK]++;
     tracer->batch.objects[tracer->batch.count++] = object;
     if (tracer->batch.count == MD_BATCH_SLOTS) {
         trace_gathered(tracer);

@@ -1,10 +1,18 @@
-/* Times pauses and concurrent phases, adds them to the totals, and tells the listeners. */
+/* Times pauses and concurrent phases, adds them to the record, and tells the listeners. */
 #include "collect.h"
 
-static void announce(struct midden_heap *heap, enum midden_event_kind kind, struct md_span *span)
+/* Without memory, the list is cut short. */
+static void list_mutators(struct midden_heap *heap, struct midden_event *event)
 {
-    struct midden_event event = {.kind = kind, .span = &span->shown};
-    md_events_emit(&heap->events, &event);
+    struct md_recorder *recorder = &heap->recorder;
+    recorder->stopped.count = 0;
+    MD_FOR_EACH_MUTATOR (mutator, heap) {
+        if (!mutator->event_id)
+            mutator->event_id = ++recorder->last_mutator_id;
+        md_vector_push(&recorder->stopped, &mutator->event_id, sizeof mutator->event_id);
+    }
+    event->mutator_count = recorder->stopped.count;
+    event->mutators = recorder->stopped.items;
 }
 
 void md_span_begin(struct midden_heap *heap, struct md_span *span, enum midden_type type,
@@ -25,7 +33,9 @@ void md_span_begin(struct midden_heap *heap, struct md_span *span, enum midden_t
     };
     span->own_cpu_ns = md_thread_cpu_ns();
     span->helper_cpu_ns = heap->helpers.cpu_ns;
-    announce(heap, MIDDEN_EVENT_SPAN_BEGIN, span);
+    md_record_span_begin(heap, &span->shown);
+    md_events_emit(&heap->events,
+                   &(struct midden_event){.kind = MIDDEN_EVENT_SPAN_BEGIN, .span = &span->shown});
 }
 
 void md_span_end(struct midden_heap *heap, struct md_span *span)
@@ -36,17 +46,16 @@ void md_span_end(struct midden_heap *heap, struct md_span *span)
     shown->heap_bytes = usage.limit_bytes;
     shown->cpu_ns =
         md_thread_cpu_ns() - span->own_cpu_ns + heap->helpers.cpu_ns - span->helper_cpu_ns;
+    struct midden_event event = {.kind = MIDDEN_EVENT_SPAN_END, .span = shown};
+    if (shown->is_pause)
+        list_mutators(heap, &event);
     shown->end_ns = midden_heap_now_ns(heap);
-    pthread_mutex_lock(&heap->lock);
-    heap->stats.collector_cpu_ns += shown->cpu_ns;
-    if (shown->is_pause) {
-        heap->stats.pauses++;
-        heap->stats.pause_total_ns += shown->end_ns - shown->request_ns;
-        heap->stats.pause_max_ns =
-            md_max(heap->stats.pause_max_ns, shown->end_ns - shown->request_ns);
-        /* If another collection follows in the same stop, its pause starts here. */
+    const struct midden_record *record = md_record_span_end(heap, shown);
+    md_events_emit(&heap->events, &event);
+    if (record)
+        md_events_emit(&heap->events,
+                       &(struct midden_event){.kind = MIDDEN_EVENT_COLLECTION, .record = record});
+    /* If another collection follows in the same stop, its pause starts here. */
+    if (shown->is_pause)
         heap->cycle.request_ns = shown->end_ns;
-    }
-    pthread_mutex_unlock(&heap->lock);
-    announce(heap, MIDDEN_EVENT_SPAN_END, span);
 }

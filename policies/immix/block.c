@@ -24,11 +24,6 @@ void md_immix_condemn(struct md_immix_space *immix, uintptr_t block)
                      immix->space.account.tag | MD_TAG_MOVING);
 }
 
-static bool is_recyclable(unsigned free_lines)
-{
-    return 100 * (size_t)free_lines >= MD_BLOCK_LINES;
-}
-
 /* The block is not on offer, so this thread has it to itself. */
 void md_immix_sweep(struct md_space *space, uintptr_t block)
 {
@@ -44,13 +39,13 @@ void md_immix_sweep(struct md_space *space, uintptr_t block)
     md_block_set_tag(metadata, block, space->account.tag);
     md_block_forget_dead(space, block);
     *md_immix_block(immix, block) = (struct md_immix_block){
-        .state = is_recyclable(counts.free) ? MD_BLOCK_RECYCLABLE : MD_BLOCK_UNAVAILABLE,
+        .state = md_immix_is_recyclable(counts.free) ? MD_BLOCK_RECYCLABLE : MD_BLOCK_UNAVAILABLE,
         .marked_lines = (uint16_t)counts.marked,
         .spills = (uint16_t)counts.spills,
         .holes = (uint16_t)counts.holes,
         .free_lines = (uint16_t)counts.free,
     };
-    if (is_recyclable(counts.free)) {
+    if (md_immix_is_recyclable(counts.free)) {
         pthread_mutex_lock(&space->lock);
         md_immix_offer(immix, block, counts.free);
         pthread_mutex_unlock(&space->lock);

@@ -34,6 +34,11 @@ MD_INLINE md_bits *md_immix_free_lines(const struct md_immix_space *immix, uintp
     return (md_bits *)md_metadata_of(md_space_metadata(&immix->space), MD_TABLE_FREE_LINES, block);
 }
 
+MD_INLINE bool md_immix_is_recyclable(unsigned free_lines)
+{
+    return 100 * (size_t)free_lines >= MD_BLOCK_LINES;
+}
+
 /* Says how many of a block's lines are on offer; 0 takes it off the recyclable list. For the
  * holder of the lock, or the only thread that uses the space. */
 void md_immix_offer(struct md_immix_space *immix, uintptr_t block, unsigned lines);

@@ -2,6 +2,7 @@
 #include "defrag.h"
 
 #include "block.h"
+#include "figures.h"
 
 #include <stdlib.h>
 
@@ -143,6 +144,7 @@ bool md_defrag_choose_sources(struct md_immix_space *immix, const struct md_coll
     size_t count = selection->shown.block_count, sources = 0;
     const struct md_plugin *selector = &immix->space.context->options.defrag_select.chosen;
     selector->selector(&selection->shown, selector->data);
+    md_immix_note_selection(immix, &selection->shown);
     for (size_t i = 0; i < count; i++) {
         if (selection->candidates[i].shown.source) {
             md_immix_condemn(immix, selection->candidates[i].block);

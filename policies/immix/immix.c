@@ -1,6 +1,7 @@
 /* What the Immix space does at the start and the end of a collection. */
 #include "block.h"
 #include "defrag.h"
+#include "figures.h"
 
 #include <string.h>
 
@@ -19,6 +20,8 @@ static const struct md_policy policy = {
     .retire = md_immix_retire,
     .sweep = md_immix_sweep,
     .finish_sweep = rewind_rovers,
+    .report = md_immix_report,
+    .describe = md_immix_describe,
 };
 
 void md_immix_init(struct md_immix_space *immix, struct md_context *context)

@@ -8,6 +8,13 @@
 
 #define MD_IMMIX_MAX_BYTES (MD_BLOCK_BYTES / 2)
 
+/* What the defrag selector saw and decided, for the collection's record. */
+struct md_immix_selection {
+    bool is_new;
+    double threshold;
+    uint64_t marked_by_spills[MD_BLOCK_LINES / 2 + 1], available_by_spills[MD_BLOCK_LINES / 2 + 1];
+};
+
 struct md_immix_space {
     struct md_space space;
     uint8_t epoch;
@@ -16,6 +23,7 @@ struct md_immix_space {
     struct md_block_set recyclable; /* with holes that no allocator holds; changed under the lock */
     /* By length in lines: no recyclable block below here has such a hole. Under the lock. */
     uintptr_t hole_rovers[MD_BLOCK_LINES / 2 + 1];
+    struct md_immix_selection selection;
 };
 
 void md_immix_init(struct md_immix_space *immix, struct md_context *context);

@@ -1,6 +1,8 @@
 /* Feeds a heap's reports, and ends them with the heap or else with the process. */
 #include "report.h"
 
+#include "../events.h"
+
 #include <midden/options.h>
 
 #include <stdlib.h>
@@ -36,6 +38,8 @@ static void on_event(const struct midden_event *event, void *data)
     if (getpid() != reports->owner)
         return;
     pthread_mutex_lock(&reports->lock);
+    if (event->kind == MIDDEN_EVENT_COLLECTION)
+        md_stats_add_record(&reports->totals, event->record);
     for (struct md_report *report = reports->first; report; report = report->next)
         if (!reports->closed && report->writer->event && !report->output.failure)
             report->writer->event(report, event);
@@ -54,12 +58,12 @@ static bool start(struct md_reports *reports)
     reports->next_open = first_open;
     first_open = reports;
     unlock_open();
-    return ready && midden_listener_add(reports->heap, on_event, reports);
+    return ready && midden_listener_add(reports->subject.heap, on_event, reports);
 }
 
-void md_reports_init(struct md_reports *reports, struct midden_heap *heap, const char *plan)
+void md_reports_init(struct md_reports *reports, struct md_subject subject)
 {
-    *reports = (struct md_reports){.heap = heap, .plan = plan};
+    *reports = (struct md_reports){.subject = subject};
     pthread_mutex_init(&reports->lock, NULL);
 }
 
@@ -80,7 +84,7 @@ bool md_reports_add(struct md_reports *reports, const char *option, const struct
 {
     char path[MD_PATH_BYTES];
     bool is_option =
-        midden_options_get(midden_heap_options(reports->heap), option, path, sizeof path);
+        midden_options_get(midden_heap_options(reports->subject.heap), option, path, sizeof path);
     md_require(is_option, "a report has no option");
     if (!*path)
         return true;
@@ -94,20 +98,36 @@ bool md_reports_add(struct md_reports *reports, const char *option, const struct
         return false;
     }
     report->writer = writer;
-    report->heap = reports->heap;
-    report->plan = reports->plan;
+    report->subject = reports->subject;
     report->state = report + 1;
     append(reports, report);
     return true;
 }
 
+/* Another thread may have finished a collection whose record is still on its way here. The files
+ * agree because the totals of collections are taken from the records that did arrive. */
+static struct midden_stats final_stats(const struct md_reports *reports)
+{
+    struct midden_stats now, stats = reports->totals;
+    midden_heap_stats(reports->subject.heap, &now, sizeof now);
+    stats.heap_bytes = now.heap_bytes;
+    stats.used_bytes = now.used_bytes;
+    stats.reserve_bytes = now.reserve_bytes;
+    stats.free_bytes = now.free_bytes;
+    stats.peak_heap_bytes = now.peak_heap_bytes;
+    stats.metadata_bytes = now.metadata_bytes;
+    stats.allocated_bytes = now.allocated_bytes;
+    stats.failed_allocations = now.failed_allocations;
+    return stats;
+}
+
 static void end_all(struct md_reports *reports, const char *outcome)
 {
     struct md_ending ending = {
-        .wall_ns = midden_heap_now_ns(reports->heap),
+        .wall_ns = midden_heap_now_ns(reports->subject.heap),
         .cpu_ns = process_cpu_ns() - reports->start_cpu_ns,
+        .stats = final_stats(reports),
     };
-    midden_heap_stats(reports->heap, &ending.stats, sizeof ending.stats);
     ending.outcome = ending.stats.failed_allocations ? "out_of_memory" : "ok";
     if (outcome)
         ending.outcome = outcome;
@@ -141,7 +161,7 @@ void md_reports_destroy(struct md_reports *reports)
         link = &(*link)->next_open;
     *link = reports->next_open;
     unlock_open();
-    midden_listener_remove(reports->heap, on_event, reports);
+    midden_listener_remove(reports->subject.heap, on_event, reports);
     while (reports->first) {
         struct md_report *report = reports->first;
         reports->first = report->next;

@@ -9,6 +9,13 @@
 
 #include <pthread.h>
 
+/* What is reported on. */
+struct md_subject {
+    struct midden_heap *heap;
+    const char *plan;
+    bool concurrent;
+};
+
 /* How the heap's life ended. */
 struct md_ending {
     const char *outcome; /* "ok", "out_of_memory" or "verify_failed" */
@@ -19,8 +26,7 @@ struct md_ending {
 struct md_report {
     struct md_report *next;
     const struct md_writer *writer;
-    struct midden_heap *heap;
-    const char *plan;
+    struct md_subject subject;
     void *state; /* the writer's own; it starts as zeros */
     struct md_output output;
 };
@@ -38,16 +44,16 @@ struct md_writer {
 
 struct md_reports {
     struct md_reports *next_open; /* on the list of those to close at exit */
-    struct midden_heap *heap;
-    const char *plan;
+    struct md_subject subject;
     pid_t owner; /* 0 until there is a report. In a forked child, all of them are dead. */
     uint64_t start_cpu_ns;
     pthread_mutex_t lock; /* for what follows, and for the reports */
     struct md_report *first;
+    struct midden_stats totals; /* of the records that they have had */
     bool closed;
 };
 
-void md_reports_init(struct md_reports *reports, struct midden_heap *heap, const char *plan);
+void md_reports_init(struct md_reports *reports, struct md_subject subject);
 
 /* While the heap is created: adds a report, if the option of that name gives a path. */
 bool md_reports_add(struct md_reports *reports, const char *option, const struct md_writer *writer,
@@ -60,6 +66,7 @@ void md_reports_destroy(struct md_reports *reports);
 /* Writes an ending as members of a JSON object, each after a comma. In stats.c. */
 void md_ending_write(struct md_output *output, const struct md_ending *ending);
 
-extern const struct md_writer md_stats_writer;
+extern const struct md_writer md_heap_map_writer, md_jdk_log_writer, md_json_lines_writer,
+    md_mmtk_stats_writer, md_stats_writer, md_timeline_writer;
 
 #endif

@@ -50,7 +50,7 @@ static void end(struct md_report *report, const struct md_ending *ending)
 {
     struct md_output *output = &report->output;
     md_output_format(output, "{\"schema\":%d,\"plan\":", SCHEMA);
-    md_output_json_string(output, report->plan);
+    md_output_json_string(output, report->subject.plan);
     md_output_text(output, ",\"workload\":null,\"checksum\":null");
     md_ending_write(output, ending);
     md_output_json_member(output, "peak_rss_bytes", peak_rss_bytes());
