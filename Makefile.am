@@ -24,6 +24,7 @@ $(srcdir)/per-plan.am: $(PER_PLAN_INPUTS:%=$(srcdir)/%)
 	$(AM_V_GEN)cd $(srcdir) && build-aux/per-plan.sh && touch per-plan.am
 
 include plans/local.am
+include plans/driver/threads/local.am
 include utility/report/local.am
 include harness/local.am
 include harness/midden_study/local.am

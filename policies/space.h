@@ -12,7 +12,7 @@
 struct md_traits {
     const char *name;
     bool collects, moves, generational, concurrent;
-    bool conservative, field_logging, exact_lines;
+    bool free_lists, conservative, field_logging, exact_lines;
     size_t max_small_bytes;
     size_t header_offset_bytes;
     uintptr_t forwarded_tag;

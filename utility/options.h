@@ -15,6 +15,7 @@
 
 enum md_sizing { MD_SIZING_AUTO, MD_SIZING_FIXED, MD_SIZING_PROPORTIONAL, MD_SIZING_MEMBALANCER };
 enum md_census { MD_CENSUS_OFF, MD_CENSUS_BLOCKS, MD_CENSUS_OBJECTS };
+enum md_hook_use { MD_HOOKS_OFF, MD_HOOKS_THREADS, MD_HOOKS_PROFILE };
 enum md_trace_order { MD_DEPTH_FIRST, MD_BREADTH_FIRST };
 
 /* A named defrag trigger or selector. A list of them ends with a NULL name. */
@@ -48,6 +49,13 @@ struct midden_options {
     unsigned census;
     char stats_file[MD_PATH_BYTES], events_file[MD_PATH_BYTES], gc_log_file[MD_PATH_BYTES];
     char timeline_file[MD_PATH_BYTES], mmtk_stats_file[MD_PATH_BYTES], heap_map_file[MD_PATH_BYTES];
+
+    unsigned hooks;
+    char thread_dump_file[MD_PATH_BYTES], profile_file[MD_PATH_BYTES];
+    uint64_t safepoint_ms;
+    unsigned profile_metric; /* an enum midden_metric, plus one */
+    bool profile_time;
+    uint64_t profile_sample_bytes, profile_contexts;
 
     bool verify;
     uint64_t stress_bytes;

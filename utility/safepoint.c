@@ -113,7 +113,7 @@ void md_world_unblock(struct md_world *world, struct md_thread *thread)
     pthread_mutex_unlock(&world->lock);
 }
 
-static void set_stopping(struct md_world *world, bool stopping)
+void md_world_set_stopping(struct md_world *world, bool stopping)
 {
     world->stopping = stopping;
     for (struct md_thread *thread = world->first; thread; thread = thread->next)
@@ -122,13 +122,15 @@ static void set_stopping(struct md_world *world, bool stopping)
 
 void md_world_await(struct md_world *world)
 {
+    if (world->watch)
+        world->watch(world);
     while (world->running > 0)
         pthread_cond_wait(&world->quiet, &world->lock);
 }
 
 static void stop_all(struct md_world *world)
 {
-    set_stopping(world, true);
+    md_world_set_stopping(world, true);
     (world->interrupt ? world->interrupt : md_world_await)(world);
 }
 
@@ -168,8 +170,8 @@ void md_world_wake(struct md_world *world)
 void md_world_resume(struct md_world *world, struct md_thread *self)
 {
     pthread_mutex_lock(&world->lock);
-    set_stopping(world, false);
-    world->running = world->waiting;
+    md_world_set_stopping(world, false);
+    world->running += world->waiting;
     world->waiting = 0;
     world->resumptions++;
     if (self)

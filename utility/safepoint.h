@@ -25,6 +25,8 @@ struct md_world {
     /* For threads that do not poll. If not NULL, it is called under the lock once the flags are
      * set, to drive each running thread to a safepoint, and ends with md_world_await(). */
     void (*interrupt)(struct md_world *world);
+    /* If not NULL, md_world_await() calls it first, under the lock. It may wait on `quiet`. */
+    void (*watch)(struct md_world *world);
 };
 
 void md_world_init(struct md_world *world);
@@ -55,6 +57,9 @@ void md_world_wake(struct md_world *world);
 
 /* Under the lock: waits until no thread is running. */
 void md_world_await(struct md_world *world);
+
+/* Under the lock. Who sets it may resume the world before all have stopped. */
+void md_world_set_stopping(struct md_world *world, bool stopping);
 
 /* `self` is the thread that stopped the world, or NULL if it is no mutator. */
 void md_world_resume(struct md_world *world, struct md_thread *self);

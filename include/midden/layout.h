@@ -15,6 +15,7 @@ MIDDEN_BEGIN_DECLS
 #define MIDDEN_OFFSET_FRAMES 40
 #define MIDDEN_OFFSET_STOP 48
 #define MIDDEN_OFFSET_MARKING 49
+#define MIDDEN_OFFSET_HOOKS 50
 #define MIDDEN_OFFSET_FREE_CELLS 56
 
 /* A bit table has a bit for each word of the heap. That of `address` is bit
@@ -37,6 +38,7 @@ struct midden_mutator {
     struct midden_frame *frames;           /* the innermost */
     uint8_t stop;                          /* not 0: a pause is waiting for this thread */
     uint8_t marking;                       /* not 0: the snapshot barrier is on */
+    uint8_t hooks;                         /* not 0: the hooks of threads.h are on */
     void *free_cells[MIDDEN_SIZE_CLASSES]; /* lists, zeroed but for the link in the first word */
 };
 

@@ -11,7 +11,9 @@
 #include <midden/layout.h>
 #include <midden/options.h>
 #include <midden/plan.h>
+#include <midden/profile.h>
 #include <midden/roots.h>
+#include <midden/threads.h>
 
 #include <string.h>
 

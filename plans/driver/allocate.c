@@ -1,5 +1,6 @@
 /* The slow path of allocation, and what is tried before it gives up. */
 #include "collect.h"
+#include "threads/threads.h"
 
 #include <errno.h>
 #include <string.h>
@@ -77,6 +78,8 @@ static void *finish(struct md_mutator *mutator, const struct request *request, u
     md_mutator_report(mutator, heap->context.options.stress_bytes ? 0 : MD_BLOCK_BYTES);
     if ((flags & MIDDEN_IMMORTAL) && !md_immortal_enrol(&heap->immortal, object))
         return NULL;
+    if (md_unlikely(mutator->tracked))
+        md_samples_note(mutator, object);
     return object;
 }
 

@@ -1,6 +1,7 @@
 /* One collection, as a list of phases. */
 #include "closure.h"
 #include "collect.h"
+#include "threads/threads.h"
 #include "verify.h"
 
 /* Below this, waking the helpers takes longer than the sweep. */
@@ -63,6 +64,7 @@ static void trace_all(struct midden_heap *heap)
     }
     md_ephemerons_sweep(heap);
     md_hashes_sweep(heap);
+    md_samples_sweep(heap);
 }
 
 static void gather_counts(struct midden_heap *heap)

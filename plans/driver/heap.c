@@ -1,6 +1,7 @@
 /* Makes and destroys heaps, and answers questions about them. */
 #include "collect.h"
 #include "options.h"
+#include "threads/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -100,7 +101,7 @@ struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
     }
     md_sizer_start(heap);
     md_schedule_next(heap, MD_FULL);
-    if (md_recorder_init(heap, error) && md_outputs_open(heap, error))
+    if (md_recorder_init(heap, error) && md_threads_create(heap, error) && md_outputs_open(heap, error))
         return heap;
     midden_heap_destroy(heap);
     return NULL;
@@ -116,6 +117,7 @@ void midden_heap_destroy(struct midden_heap *heap)
     md_concurrent_destroy(heap);
     md_outputs_destroy(heap);
     md_recorder_destroy(&heap->recorder);
+    md_threads_destroy(heap);
     md_workers_destroy(&heap->helpers);
     md_exchange_destroy(&heap->exchange);
     MD_FOR_EACH_SPACE (space, &heap->context)
@@ -241,4 +243,5 @@ void midden_fork_child(struct midden_mutator *mutator)
         }
     }
     md_world_reset(&heap->world, &md_mutator_of(mutator)->thread);
+    md_threads_fork_child(md_mutator_of(mutator));
 }

@@ -38,6 +38,7 @@ struct md_mutator {
     size_t reported_bytes; /* how much of its allocation the heap's total includes */
     struct md_snapshot_buffer snapshot;
     uint64_t event_id; /* 0 until a pause meets it */
+    struct md_tracked *tracked; /* NULL while the hooks are off */
 };
 
 /* The collection that is under way. It belongs to whoever has stopped the world, and between
@@ -74,6 +75,7 @@ struct midden_heap {
     struct md_recorder recorder;
     struct md_outputs outputs;
     struct md_world world;
+    struct md_threads *threads; /* NULL while the hooks are off */
 
     struct md_space *spaces[MD_ALLOCATOR_KINDS];
     struct md_space large;

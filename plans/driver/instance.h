@@ -104,6 +104,7 @@ struct midden_heap *MIDDEN_CREATE_SYMBOL_(const struct midden_options *options,
     ops.traits.moves = MIDDEN_PLAN_MOVES;
     ops.traits.generational = MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_GENERATIONAL;
     ops.traits.concurrent = MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_SNAPSHOT;
+    ops.traits.free_lists = MIDDEN_PLAN_ALLOCATOR != MIDDEN_ALLOCATOR_BUMP;
     ops.traits.conservative = MIDDEN_CONSERVATIVE;
     ops.traits.field_logging = MIDDEN_FIELD_LOGGING;
     ops.traits.exact_lines = MIDDEN_EXACT_LINE_MARKING;

@@ -1,5 +1,6 @@
 /* A mutator's life: attaching, safepoints, blocking regions, and the slow paths of barriers. */
 #include "heap.h"
+#include "threads/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ AT(starts, MIDDEN_OFFSET_STARTS);
 AT(frames, MIDDEN_OFFSET_FRAMES);
 AT(stop, MIDDEN_OFFSET_STOP);
 AT(marking, MIDDEN_OFFSET_MARKING);
+AT(hooks, MIDDEN_OFFSET_HOOKS);
 AT(free_cells, MIDDEN_OFFSET_FREE_CELLS);
 
 /* A fast path takes memory a window at a time, which is too coarse for a short stress interval,
@@ -48,7 +50,10 @@ struct midden_mutator *midden_mutator_attach(struct midden_heap *heap, midden_ro
     for (int kind = 0; kind < MD_ALLOCATOR_KINDS; kind++)
         mutator->allocators[kind].space = heap->spaces[kind];
     fast->marking = heap->context.marking;
-    return fast;
+    if (md_threads_attach(mutator))
+        return fast;
+    midden_mutator_detach(fast);
+    return NULL;
 }
 
 void md_mutator_report(struct md_mutator *mutator, size_t least_bytes)
@@ -75,6 +80,7 @@ void md_mutator_retire(struct md_mutator *mutator)
 void midden_mutator_detach(struct midden_mutator *fast_path)
 {
     struct md_mutator *mutator = md_mutator_of(fast_path);
+    md_threads_detach(mutator);
     md_mutator_retire(mutator);
     md_snapshot_flush(mutator->heap, &mutator->snapshot);
     md_world_detach(&mutator->heap->world, &mutator->thread);
@@ -115,7 +121,9 @@ void *midden_blocking_call(struct midden_mutator *mutator, void *(*call)(void *)
 
 void midden_safepoint_slow(struct midden_mutator *mutator)
 {
+    md_threads_pause(md_mutator_of(mutator), true);
     midden_blocking_call(mutator, NULL, NULL);
+    md_threads_pause(md_mutator_of(mutator), false);
 }
 
 void midden_remember_slow(struct midden_mutator *mutator, const void *object_or_slot)

@@ -1,5 +1,6 @@
 /* Says which option switches on which writer, and ends their files. */
 #include "heap.h"
+#include "threads/threads.h"
 
 static const struct {
     const char *option;
@@ -8,6 +9,8 @@ static const struct {
     {"stats-file", &md_stats_writer},           {"events-file", &md_json_lines_writer},
     {"gc-log-file", &md_jdk_log_writer},        {"timeline-file", &md_timeline_writer},
     {"mmtk-stats-file", &md_mmtk_stats_writer}, {"heap-map-file", &md_heap_map_writer},
+    {"profile", &md_profile_writer},
+    {"thread-dump", &md_dump_writer},
 };
 
 /* The process is about to end, and its files say what led there. */

@@ -1,4 +1,4 @@
-/* What the heap knows about single objects, beside them: finalizers and identity hashes. */
+/* What the heap knows about single objects, beside them: finalizers, hashes and samples. */
 #ifndef MD_REGISTRY_H
 #define MD_REGISTRY_H
 
@@ -11,7 +11,7 @@ struct md_registry {
     size_t old_count;
 };
 
-enum { MD_FINALIZABLE, MD_FINALIZER_QUEUE, MD_HASHED, MD_REGISTRIES };
+enum { MD_FINALIZABLE, MD_FINALIZER_QUEUE, MD_HASHED, MD_SAMPLED, MD_REGISTRIES };
 
 struct md_registries {
     pthread_mutex_t lock; /* among mutators; none holds it while the world is stopped */

@@ -1,5 +1,6 @@
 /* Turns the reasons for a collection into collections: a trigger, a call, a failed allocation. */
 #include "collect.h"
+#include "threads/threads.h"
 
 #include <midden/layout.h>
 
@@ -46,7 +47,10 @@ static bool with_world_stopped(struct md_mutator *mutator,
                                void (*run)(struct midden_heap *, void *), void *data)
 {
     struct stop stop = {mutator, run, data};
-    return md_thread_with_stack(&mutator->thread, run_stopped, &stop) != NULL;
+    md_threads_pause(mutator, true);
+    bool stopped = md_thread_with_stack(&mutator->thread, run_stopped, &stop) != NULL;
+    md_threads_pause(mutator, false);
+    return stopped;
 }
 
 bool md_stop_world(struct md_mutator *mutator) { return with_world_stopped(mutator, NULL, NULL); }

@@ -1,5 +1,6 @@
 /* Keeps the global roots and handles, and traces the precise roots. */
 #include "closure.h"
+#include "threads/threads.h"
 
 #include <stdlib.h>
 
@@ -112,6 +113,7 @@ void md_roots_visit(struct midden_heap *heap, struct midden_root_visitor *visito
         for (struct midden_frame *frame = mutator->fast_path.frames; frame; frame = frame->caller)
             midden_visit_roots(visitor, frame->slots, frame->count);
     }
+    md_threads_visit_roots(heap, visitor);
     visitor->kind = MD_ROOT_GLOBAL;
     if (roots->callback)
         roots->callback(visitor, roots->callback_data);

@@ -258,7 +258,9 @@ static uint64_t walk(struct verifier *verifier)
     md_roots_visit_ambiguous(heap, visit_ambiguous, verifier);
     for (int i = 0; i < MD_REGISTRIES; i++)
         visit_objects(verifier, &heap->registries.of[i].objects,
-                      i == MD_HASHED ? "hashed object" : "finalizable object");
+                      i == MD_HASHED    ? "hashed object"
+                      : i == MD_SAMPLED ? "sampled object"
+                                        : "finalizable object");
     scan_queue(verifier);
     while (verifier->deferred.count > 0) {
         struct edge edge =

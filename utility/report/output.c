@@ -85,6 +85,19 @@ void md_output_fail(struct md_output *output, int failure)
         output->failure = failure;
 }
 
+void md_output_fail_because(struct md_output *output, const char *reason)
+{
+    if (!output->failure)
+        output->reason = reason;
+    md_output_fail(output, EIO);
+}
+
+bool md_output_check(const struct md_output *output, struct midden_error *error)
+{
+    return !output->failure ||
+           refuse(output, output->reason ? output->reason : strerror(output->failure), error);
+}
+
 static void write_pending(struct md_output *output)
 {
     if (output->replaces && ftruncate(output->descriptor, 0) != 0)
@@ -133,7 +146,7 @@ bool md_output_close(struct md_output *output, struct midden_error *error)
             md_output_fail(output, errno);
     }
     output->descriptor = -1;
-    return !output->failure || refuse(output, strerror(output->failure), error);
+    return md_output_check(output, error);
 }
 
 void md_output_bytes(struct md_output *output, const char *bytes, size_t count)

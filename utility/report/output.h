@@ -17,10 +17,11 @@ struct md_output {
     const char *option; /* that named the file */
     char path[MD_PATH_BYTES];
     int descriptor;
-    pid_t owner;    /* a forked child writes nothing */
-    bool replaces;  /* the file is yet to be emptied */
-    int failure;    /* an errno, or 0 */
-    size_t pending; /* bytes in the buffer */
+    pid_t owner;        /* a forked child writes nothing */
+    bool replaces;      /* the file is yet to be emptied */
+    int failure;        /* an errno, or 0 */
+    const char *reason; /* for the failure, where no errno says it; or NULL */
+    size_t pending;     /* bytes in the buffer */
     char buffer[MD_OUTPUT_BUFFER_BYTES];
 };
 
@@ -47,6 +48,10 @@ void md_output_json_member(struct md_output *output, const char *name, uint64_t 
 
 /* For a writer that cannot go on, as for want of memory. */
 void md_output_fail(struct md_output *output, int failure);
+void md_output_fail_because(struct md_output *output, const char *reason);
+
+/* False if any write has failed so far. */
+bool md_output_check(const struct md_output *output, struct midden_error *error);
 
 void md_output_flush(struct md_output *output);
 

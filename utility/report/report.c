@@ -136,11 +136,22 @@ static void end_all(struct md_reports *reports, const char *outcome)
             report->writer->end(report, &ending);
 }
 
+static void gather_all(struct md_reports *reports)
+{
+    pthread_mutex_lock(&reports->lock);
+    struct md_report *report = reports->closed ? NULL : reports->first;
+    pthread_mutex_unlock(&reports->lock);
+    for (; report; report = report->next)
+        if (report->writer->gather)
+            report->writer->gather(report);
+}
+
 bool md_reports_close(struct md_reports *reports, const char *outcome, struct midden_error *error)
 {
     if (getpid() != reports->owner)
         return true;
     bool written = true;
+    gather_all(reports);
     pthread_mutex_lock(&reports->lock);
     if (!reports->closed)
         end_all(reports, outcome);

@@ -37,6 +37,9 @@ struct md_writer {
     size_t state_bytes;
     void (*begin)(struct md_report *report);
     void (*event)(struct md_report *report, const struct midden_event *event);
+    /* Just before the end, but without the lock, so that it may wait for a pause to finish. Several
+     * threads may call it at once. */
+    void (*gather)(struct md_report *report);
     /* At exit, or on a failure, mutators may still be running, or the world be stopped. */
     void (*end)(struct md_report *report, const struct md_ending *ending);
     void (*destroy)(struct md_report *report);
