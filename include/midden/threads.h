@@ -172,7 +172,7 @@ const struct midden_thread_info *midden_threads_at(const struct midden_threads *
 /* Lets go of its objects. Destroying the heap does this to those that are left. */
 void midden_threads_destroy(struct midden_threads *threads);
 
-/* Appends a dump to the file that the `thread-dump` option names. A thread that does not stop
+/* Appends a dump to the file that the `thread-dump-file` option names. A thread that does not stop
  * within a second is shown as it was last known. Call it as midden_threads_take(). */
 bool midden_threads_dump(struct midden_heap *heap, const char *reason, struct midden_error *error);
 

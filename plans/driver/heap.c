@@ -101,7 +101,8 @@ struct midden_heap *md_heap_create(const struct md_plan_ops *ops,
     }
     md_sizer_start(heap);
     md_schedule_next(heap, MD_FULL);
-    if (md_recorder_init(heap, error) && md_threads_create(heap, error) && md_outputs_open(heap, error))
+    if (md_recorder_init(heap, error) && md_threads_create(heap, error) &&
+        md_outputs_open(heap, error))
         return heap;
     midden_heap_destroy(heap);
     return NULL;

@@ -37,7 +37,7 @@ struct md_mutator {
     struct md_allocator allocators[MD_ALLOCATOR_KINDS];
     size_t reported_bytes; /* how much of its allocation the heap's total includes */
     struct md_snapshot_buffer snapshot;
-    uint64_t event_id; /* 0 until a pause meets it */
+    uint64_t event_id;          /* 0 until a pause meets it */
     struct md_tracked *tracked; /* NULL while the hooks are off */
 };
 

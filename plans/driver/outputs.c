@@ -9,8 +9,7 @@ static const struct {
     {"stats-file", &md_stats_writer},           {"events-file", &md_json_lines_writer},
     {"gc-log-file", &md_jdk_log_writer},        {"timeline-file", &md_timeline_writer},
     {"mmtk-stats-file", &md_mmtk_stats_writer}, {"heap-map-file", &md_heap_map_writer},
-    {"profile", &md_profile_writer},
-    {"thread-dump", &md_dump_writer},
+    {"profile-file", &md_profile_writer},       {"thread-dump-file", &md_dump_writer},
 };
 
 /* The process is about to end, and its files say what led there. */

@@ -160,7 +160,7 @@ PlanTest(contexts, the_file_has_a_clean_line_for_each_context_with_a_cost, ONE_W
     char long_name[400] = "";
     for (size_t i = 0; i < 150; i++)
         memcpy(long_name + 2 * i, "\xc3\xa9", 3);
-    vm_start("heap-size=4M, profile-time=off, profile=%s", scratch_file());
+    vm_start("heap-size=4M, profile-time=off, profile-file=%s", scratch_file());
     CHECK_EQ(label("a"), label("a"));
     CHECK_NE(label("a"), label("b"));
     midden_call_enter_request(vm.mutator, label("GET /"));
@@ -182,7 +182,7 @@ PlanTest(contexts, each_metric_is_chosen_by_its_label, COLLECTS | ONE_WORKER)
 {
     const char *name;
     for (enum midden_metric metric = 0; (name = midden_metric_label(metric)); metric++) {
-        vm_start("heap-size=4M, profile-sample=8, profile-metric=%s, profile=%s", name,
+        vm_start("heap-size=4M, profile-sample=8, profile-metric=%s, profile-file=%s", name,
                  scratch_file());
         enter("f");
         vm.roots[0] = leaf(0);

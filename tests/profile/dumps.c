@@ -39,7 +39,7 @@ static void embrace_as_bob(size_t index) { embrace(index + 1); }
 
 PlanTest(dumps, sigquit_writes_one_that_names_the_deadlock, ONE_WORKER)
 {
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     struct crew *first = crew_start(1, embrace);
     flag_await(&is_ready[0]);
     struct crew *second = crew_start(1, embrace_as_bob);
@@ -76,10 +76,10 @@ static void on_quit(int number)
 PlanTest(dumps, sigquit_is_taken_only_if_free_and_is_given_back, ONE_WORKER)
 {
     signal(SIGQUIT, SIG_DFL);
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     vm_stop();
     CHECK(signal(SIGQUIT, on_quit) == SIG_DFL);
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     CHECK_EQ(raise(SIGQUIT), 0);
     while (!strstr(scratch_text(), "End of dump"))
         nap(200);
@@ -91,11 +91,11 @@ PlanTest(dumps, sigquit_is_taken_only_if_free_and_is_given_back, ONE_WORKER)
 PlanTest(dumps, the_last_shows_who_is_attached_at_the_end, ONE_WORKER)
 {
     struct midden_error error;
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     vm_stop();
     CHECK_CONTAINS(scratch_text(), "s: end of run\n\nEnd of dump: 0 threads, 0 deadlocks\n");
 
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     enter("exit");
     CHECK(midden_heap_close_outputs(vm.heap, NULL));
     CHECK(!midden_threads_dump(vm.heap, "late", &error));
@@ -107,7 +107,7 @@ PlanTest(dumps, the_last_shows_who_is_attached_at_the_end, ONE_WORKER)
 
 PlanTest(dumps, a_deep_stack_is_cut_but_keeps_its_locks, ONE_WORKER)
 {
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     enter("first");
     enter("holder");
     midden_lock_acquired(vm.mutator, (void *)0x100);
@@ -147,7 +147,7 @@ static void on_slow_safepoint(const char *report, void *count)
 PlanTest(dumps, the_watchdog_names_a_thread_that_has_not_stopped, COLLECTS)
 {
     static int reports;
-    vm_start("heap-size=4M, safepoint-timeout=1, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, safepoint-timeout=1, thread-dump-file=%s", scratch_file());
     midden_heap_on_slow_safepoint(vm.heap, on_slow_safepoint, &reports);
     struct crew *crew = crew_start(1, straggle);
     flag_await(&is_ready[0]);
@@ -168,7 +168,7 @@ PlanTest(dumps, the_watchdog_names_a_thread_that_has_not_stopped, COLLECTS)
 
 PlanTest(dumps, one_is_written_though_a_thread_never_stops, FEW_PLANS)
 {
-    vm_start("heap-size=4M, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, thread-dump-file=%s", scratch_file());
     struct crew *crew = crew_start(1, straggle);
     flag_await(&is_ready[0]);
     dump("stuck");
@@ -189,7 +189,7 @@ static void straggle_until_dumped(size_t index)
 
 PlanTest(dumps, one_is_written_while_a_pause_is_stuck, FEW_PLANS)
 {
-    vm_start("heap-size=4M, safepoint-timeout=1, thread-dump=%s", scratch_file());
+    vm_start("heap-size=4M, safepoint-timeout=1, thread-dump-file=%s", scratch_file());
     struct crew *crew = crew_start(1, straggle_until_dumped);
     flag_await(&is_ready[0]);
     enter("collector");
@@ -202,7 +202,7 @@ PlanTest(dumps, one_is_written_while_a_pause_is_stuck, FEW_PLANS)
 PlanTest(dumps, a_profile_that_lacks_a_thread_is_an_error, FEW_PLANS)
 {
     struct midden_error error;
-    vm_start("heap-size=4M, profile=%s", scratch_file());
+    vm_start("heap-size=4M, profile-file=%s", scratch_file());
     struct crew *crew = crew_start(1, straggle);
     flag_await(&is_ready[0]);
     CHECK(!midden_heap_close_outputs(vm.heap, &error));
@@ -215,23 +215,23 @@ PlanTest(dumps, a_profile_that_lacks_a_thread_is_an_error, FEW_PLANS)
 PlanTest(dumps, a_full_disk_is_an_error, ONE_WORKER)
 {
     struct midden_error error;
-    vm_start("heap-size=4M, thread-dump=/dev/full");
+    vm_start("heap-size=4M, thread-dump-file=/dev/full");
     CHECK(!midden_threads_dump(vm.heap, "now", &error));
-    CHECK_CONTAINS(error.message, "thread-dump: cannot write /dev/full: No space left");
+    CHECK_CONTAINS(error.message, "thread-dump-file: cannot write /dev/full: No space left");
     CHECK(!midden_heap_close_outputs(vm.heap, NULL));
     vm_stop();
 
-    vm_start("heap-size=4M, profile=/dev/full, profile-metric=allocated");
+    vm_start("heap-size=4M, profile-file=/dev/full, profile-metric=allocated");
     leaf(1);
     CHECK(!midden_heap_close_outputs(vm.heap, &error));
-    CHECK_CONTAINS(error.message, "profile: cannot write /dev/full: No space left");
+    CHECK_CONTAINS(error.message, "profile-file: cannot write /dev/full: No space left");
 }
 
 PlanTest(dumps, bad_settings_fail_the_heap_and_say_why, ONE_WORKER)
 {
     static const char *const cases[][2] = {
-        {"profile=/no/such/file", "option profile: cannot write /no/such/file"},
-        {"thread-dump=/no/such/file", "option thread-dump: cannot write /no/such/file"},
+        {"profile-file=/no/such/file", "option profile-file: cannot write /no/such/file"},
+        {"thread-dump-file=/no/such/file", "option thread-dump-file: cannot write /no/such/file"},
         {"hooks=profile, profile-time=off, profile-metric=cpu", "\"cpu\" is not gathered"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -247,7 +247,7 @@ PlanTest(dumps, a_forked_child_has_its_own_threads_and_leaves_the_file_alone,
          WITHOUT_TSAN | ONE_WORKER)
 {
     signal(SIGQUIT, SIG_DFL);
-    vm_start("heap-size=8M, hooks=profile, profile-sample=64, thread-dump=%s", scratch_file());
+    vm_start("heap-size=8M, hooks=profile, profile-sample=64, thread-dump-file=%s", scratch_file());
     struct crew *crew = crew_start(1, embrace);
     flag_await(&is_ready[0]);
     churn(KIB);

@@ -40,7 +40,7 @@ static void write_stacks(struct md_output *output, const struct midden_profile *
 
 static void gather(struct md_report *report)
 {
-    struct midden_heap *heap = report->heap;
+    struct midden_heap *heap = report->subject.heap;
     bool is_whole, *is_written = report->state;
     struct midden_profile *profile = md_profile_glance(heap, &is_whole);
     pthread_mutex_lock(&heap->outputs.reports.lock);

@@ -60,7 +60,7 @@ bool md_profiler_create(struct midden_heap *heap, struct midden_error *error)
         return md_fail(error, "option profile-metric: \"%s\" is not gathered, since %s",
                        midden_metric_label(options->profile_metric - 1), problem);
     struct md_profiler *profiler = heap->threads->profiler = calloc(1, sizeof *profiler);
-    return (profiler && md_recorder_calibrate(heap) &&
+    return (profiler && md_ledger_calibrate(heap) &&
             midden_listener_add(heap, count_pause, profiler)) ||
            md_fail(error, "there is no memory for the profiler");
 }
@@ -85,7 +85,7 @@ static void flush_still_records(struct md_threads *threads)
     for (size_t i = 0; i < threads->records.count; i++) {
         struct md_tracked *record = md_record_at(threads, i);
         if (record->mutator && md_record_is_still(record))
-            md_recorder_flush(record, md_record_is_mine(record));
+            md_ledger_flush(record, md_record_is_mine(record));
     }
 }
 
@@ -96,7 +96,7 @@ static void reset(struct midden_heap *heap, void *data)
     md_samples_clear(heap);
     heap->threads->profiler->is_stopped = false;
     for (size_t i = 0; i < heap->threads->records.count; i++)
-        md_recorder_clear(md_record_at(heap->threads, i));
+        md_ledger_clear(md_record_at(heap->threads, i));
 }
 
 static void stop(struct midden_heap *heap, void *data)
@@ -133,7 +133,7 @@ static void merge(struct midden_heap *heap, void *data)
     for (size_t i = 0; merger->has_memory && i < heap->threads->records.count; i++) {
         const struct md_tracked *record = md_record_at(heap->threads, i);
         if (md_record_is_still(record))
-            merger->has_memory = md_tree_merge(&merger->tree, &record->recorder->tree);
+            merger->has_memory = md_tree_merge(&merger->tree, &record->ledger->tree);
         else
             merger->is_whole = false;
     }

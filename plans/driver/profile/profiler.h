@@ -1,8 +1,8 @@
-/* What the threads' recorders share. */
+/* What the threads' ledgers share. */
 #ifndef MD_PROFILER_H
 #define MD_PROFILER_H
 
-#include "recorder.h"
+#include "ledger.h"
 
 struct md_profiler {
     uint64_t timed_event_ns, counted_event_ns; /* what each costs; constant */

@@ -24,11 +24,10 @@ static uint64_t stratum_bytes(const struct midden_heap *heap)
     return md_round_up(heap->context.options.profile_sample_bytes, MD_WORD_BYTES);
 }
 
-static void draw(struct md_recorder *recorder, uint64_t stratum, uint64_t bytes)
+static void draw(struct md_ledger *ledger, uint64_t stratum, uint64_t bytes)
 {
-    recorder->stratum = stratum;
-    recorder->sample_at =
-        stratum + md_round_down(md_mix(++recorder->random) % bytes, MD_WORD_BYTES);
+    ledger->stratum = stratum;
+    ledger->sample_at = stratum + md_round_down(md_mix(++ledger->random) % bytes, MD_WORD_BYTES);
 }
 
 void md_samples_start(struct md_tracked *record)
@@ -37,7 +36,7 @@ void md_samples_start(struct md_tracked *record)
     /* Free lists can be neither counted nor cut short in a few steps. */
     if (mutator->heap->context.traits.free_lists)
         mutator->allocators[MD_DEFAULT].fast_path = NULL;
-    draw(record->recorder, 0, stratum_bytes(mutator->heap));
+    draw(record->ledger, 0, stratum_bytes(mutator->heap));
 }
 
 /* Without memory, the sample is lost. */
@@ -52,12 +51,12 @@ static void add(struct midden_heap *heap, md_ref object, const struct sample *sa
 }
 
 /* Moves past the drawn words that lie below `end`, and returns how many there were. */
-static uint64_t pass_drawn_words(struct md_recorder *recorder, uint64_t end, uint64_t bytes)
+static uint64_t pass_drawn_words(struct md_ledger *ledger, uint64_t end, uint64_t bytes)
 {
     uint64_t count = 0;
-    while (recorder->sample_at < end) {
-        uint64_t strata = md_max((end - recorder->stratum) / bytes, 1);
-        draw(recorder, recorder->stratum + strata * bytes, bytes);
+    while (ledger->sample_at < end) {
+        uint64_t strata = md_max((end - ledger->stratum) / bytes, 1);
+        draw(ledger, ledger->stratum + strata * bytes, bytes);
         count += strata;
     }
     return count;
@@ -66,20 +65,20 @@ static uint64_t pass_drawn_words(struct md_recorder *recorder, uint64_t end, uin
 void md_samples_note(struct md_mutator *mutator, md_ref object)
 {
     struct midden_heap *heap = mutator->heap;
-    struct md_recorder *recorder = mutator->tracked->recorder;
-    if (!recorder || !heap->context.traits.collects)
+    struct md_ledger *ledger = mutator->tracked->ledger;
+    if (!ledger || !heap->context.traits.collects)
         return;
     uint64_t end = md_allocated_bytes(mutator), bytes = stratum_bytes(heap);
-    uint64_t count = pass_drawn_words(recorder, end, bytes);
-    if (count > 0 && !recorder->profiler->is_stopped)
+    uint64_t count = pass_drawn_words(ledger, end, bytes);
+    if (count > 0 && !ledger->profiler->is_stopped)
         add(heap, object,
-            &(struct sample){.tree = &recorder->tree,
+            &(struct sample){.tree = &ledger->tree,
                              .bytes = count * bytes,
-                             .node = md_recorder_flush(mutator->tracked, true),
+                             .node = md_ledger_flush(mutator->tracked, true),
                              .born_marked = heap->context.marking});
     /* The allocator takes the rest back with the window. */
     struct midden_mutator *fast = &mutator->fast_path;
-    size_t excess_bytes = md_less(fast->limit - fast->cursor, recorder->sample_at - end);
+    size_t excess_bytes = md_less(fast->limit - fast->cursor, ledger->sample_at - end);
     fast->limit -= excess_bytes;
     mutator->allocators[MD_DEFAULT].handed_bytes -= excess_bytes;
 }

@@ -23,12 +23,13 @@ bool md_dump_append(struct midden_heap *heap, const char *text, struct midden_er
 {
     struct md_reports *reports = &heap->outputs.reports;
     if (!dumper_of(heap))
-        return md_fail(error, "there is no file for a dump; set the option thread-dump");
+        return md_fail(error, "there is no file for a dump; set the option thread-dump-file");
     if (getpid() != reports->owner)
-        return md_fail(error, "option thread-dump: the file belongs to the parent process");
+        return md_fail(error, "option thread-dump-file: the file belongs to the parent process");
     struct md_output *output = &heap->threads->dump_file->output;
     pthread_mutex_lock(&reports->lock);
-    bool written = !reports->closed || md_fail(error, "option thread-dump: the file is closed");
+    bool written =
+        !reports->closed || md_fail(error, "option thread-dump-file: the file is closed");
     if (written) {
         if (!text)
             md_output_fail(output, ENOMEM);
@@ -94,8 +95,9 @@ static void dump_for_listener(void *heap, const char *reason)
 static void begin(struct md_report *report)
 {
     struct dumper *dumper = report->state;
-    report->heap->threads->dump_file = report;
-    const char *problem = md_quit_listen(&dumper->listener, dump_for_listener, report->heap);
+    report->subject.heap->threads->dump_file = report;
+    const char *problem =
+        md_quit_listen(&dumper->listener, dump_for_listener, report->subject.heap);
     if (problem)
         md_output_fail_because(&report->output, problem);
 }
@@ -103,7 +105,7 @@ static void begin(struct md_report *report)
 /* A last dump of no threads is worth writing only so that the file is not empty. */
 static void gather(struct md_report *report)
 {
-    struct midden_heap *heap = report->heap;
+    struct midden_heap *heap = report->subject.heap;
     struct midden_threads *snapshot = glance(heap);
     pthread_mutex_lock(&heap->outputs.reports.lock);
     bool has_text = dumper_of(heap)->has_text;
@@ -115,8 +117,8 @@ static void gather(struct md_report *report)
 
 static void destroy(struct md_report *report)
 {
-    md_quit_end(&dumper_of(report->heap)->listener);
-    report->heap->threads->dump_file = NULL;
+    md_quit_end(&dumper_of(report->subject.heap)->listener);
+    report->subject.heap->threads->dump_file = NULL;
 }
 
 const struct md_writer md_dump_writer = {.kind = MD_OUTPUT_STREAM,

@@ -1,6 +1,6 @@
 /* The hooks, while they are on. Each tells the profiler before it changes the record, since the
  * time that has just passed belongs to the old state. */
-#include "../profile/recorder.h"
+#include "../profile/ledger.h"
 #include "threads.h"
 
 /* A program that holds more has forgotten to report their release. */
@@ -29,8 +29,8 @@ void midden_thread_name(struct midden_mutator *mutator, const char *name)
     struct md_tracked *record = record_of(mutator);
     struct md_world *world = &md_heap_of(mutator)->world;
     midden_label label = midden_label_of(mutator, name);
-    if (record->recorder)
-        md_recorder_rename(record, label);
+    if (record->ledger)
+        md_ledger_rename(record, label);
     pthread_mutex_lock(&world->lock);
     record->name = label;
     pthread_mutex_unlock(&world->lock);
@@ -43,7 +43,7 @@ static bool make_room_for_frame(struct md_tracked *record)
         return true;
     /* The profiler's stack grows first, so that it is never the smaller. */
     count = md_max(2 * count, 64);
-    return (!record->recorder || md_recorder_reserve(record->recorder, 2 * count)) &&
+    return (!record->ledger || md_ledger_reserve(record->ledger, 2 * count)) &&
            md_vector_reserve(&record->frames, count, sizeof(uint32_t));
 }
 
@@ -61,8 +61,8 @@ void midden_call_enter_(struct midden_mutator *mutator, uint32_t frame)
         record->lost_frames++;
         return;
     }
-    if (record->recorder)
-        md_recorder_note(record, MD_ENTER, frame);
+    if (record->ledger)
+        md_ledger_note(record, MD_ENTER, frame);
     frames_of(record)[record->frames.count++] = frame;
     publish_stack(record);
 }
@@ -77,8 +77,8 @@ void midden_call_exit_(struct midden_mutator *mutator)
     if (record->frames.count == 0)
         return;
     size_t depth = record->frames.count - 1;
-    if (record->recorder)
-        md_recorder_note(record, MD_EXIT, frames_of(record)[depth]);
+    if (record->ledger)
+        md_ledger_note(record, MD_EXIT, frames_of(record)[depth]);
     record->frames.count = depth;
     publish_stack(record);
     /* A lock that outlasts its frame passes to the caller. */
@@ -121,8 +121,8 @@ void midden_lock_released_(struct midden_mutator *mutator, const void *lock)
 
 static void note_change(struct md_tracked *record)
 {
-    if (record->recorder)
-        md_recorder_note(record, MD_CHANGE, 0);
+    if (record->ledger)
+        md_ledger_note(record, MD_CHANGE, 0);
 }
 
 void midden_wait_(struct midden_mutator *mutator, enum midden_thread_state state,
@@ -158,7 +158,7 @@ void midden_fiber_mount_(struct midden_mutator *fiber, struct midden_mutator *ca
         note_change(record->carrier);
         record->carrier->fiber = record;
     }
-    if (record->recorder && carrier)
-        md_recorder_change_thread(record->recorder);
+    if (record->ledger && carrier)
+        md_ledger_change_thread(record->ledger);
     pthread_mutex_unlock(&world->lock);
 }

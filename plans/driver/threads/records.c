@@ -26,7 +26,7 @@ static void record_free(struct md_tracked *record)
 {
     if (!record)
         return;
-    md_recorder_destroy(record->recorder);
+    md_ledger_destroy(record->ledger);
     md_vector_free(&record->frames);
     md_vector_free(&record->locks);
     free(record);
@@ -54,7 +54,7 @@ static struct md_tracked *find_free_record(struct midden_heap *heap)
         if (!md_record_at(threads, i)->mutator)
             return md_record_at(threads, i);
     struct md_tracked *record = calloc(1, sizeof *record);
-    if (!record || (threads->profiler && !(record->recorder = md_recorder_create(heap))) ||
+    if (!record || (threads->profiler && !(record->ledger = md_ledger_create(heap))) ||
         !md_vector_push(&threads->records, &record, sizeof(void *))) {
         record_free(record);
         return NULL;
@@ -78,8 +78,8 @@ bool md_threads_attach(struct md_mutator *mutator)
         record->mutator = mutator;
         mutator->tracked = record;
         mutator->fast_path.hooks = 1;
-        if (record->recorder)
-            md_recorder_start(record);
+        if (record->ledger)
+            md_ledger_start(record);
     }
     pthread_mutex_unlock(&heap->world.lock);
     return record != NULL;
@@ -96,7 +96,7 @@ static void release(struct md_tracked *record)
     *record = (struct md_tracked){.number = record->number,
                                   .frames = record->frames,
                                   .locks = record->locks,
-                                  .recorder = record->recorder};
+                                  .ledger = record->ledger};
 }
 
 void md_threads_detach(struct md_mutator *mutator)
@@ -106,8 +106,8 @@ void md_threads_detach(struct md_mutator *mutator)
         return;
     if (record->carrier)
         midden_fiber_unmount(&mutator->fast_path);
-    if (record->recorder)
-        md_recorder_flush(record, true);
+    if (record->ledger)
+        md_ledger_flush(record, true);
     pthread_mutex_lock(&mutator->heap->world.lock);
     release(record);
     mutator->tracked = NULL;
@@ -129,7 +129,7 @@ void md_threads_fork_child(struct md_mutator *survivor)
     survivor->tracked->is_fiber = false;
     md_dump_abandon(heap);
     if (threads->profiler)
-        md_recorder_change_thread(survivor->tracked->recorder);
+        md_ledger_change_thread(survivor->tracked->ledger);
 }
 
 void md_threads_visit_roots(struct midden_heap *heap, struct midden_root_visitor *visitor)

@@ -37,7 +37,7 @@ struct md_tracked {
     bool lost_locks;
     midden_word blocker; /* a root */
     bool in_pause;
-    struct md_recorder *recorder; /* NULL unless the profiler is on */
+    struct md_ledger *ledger; /* NULL unless the profiler is on */
 
     /* All that may be read while it runs. Each is atomic, and they need not agree. */
     enum midden_thread_state wait;

@@ -1,7 +1,7 @@
 /* One thread's part of the profile: a buffer of events, and the tree that they are folded into.
  * It belongs to whoever may write the thread's record. */
-#ifndef MD_RECORDER_H
-#define MD_RECORDER_H
+#ifndef MD_LEDGER_H
+#define MD_LEDGER_H
 
 #include "../threads/threads.h"
 #include "tree.h"
@@ -23,7 +23,7 @@ struct md_position {
     uint32_t node, timed_node;
 };
 
-struct md_recorder {
+struct md_ledger {
     struct md_profiler *profiler;
     bool is_timed;
 
@@ -45,29 +45,29 @@ struct md_recorder {
 };
 
 /* NULL without memory. */
-struct md_recorder *md_recorder_create(struct midden_heap *heap);
-void md_recorder_destroy(struct md_recorder *recorder);
+struct md_ledger *md_ledger_create(struct midden_heap *heap);
+void md_ledger_destroy(struct md_ledger *ledger);
 
 /* For a mutator that has just attached. */
-void md_recorder_start(struct md_tracked *record);
+void md_ledger_start(struct md_tracked *record);
 
 /* Makes room for a stack of that many frames. */
-bool md_recorder_reserve(struct md_recorder *recorder, size_t frames);
+bool md_ledger_reserve(struct md_ledger *ledger, size_t frames);
 
-void md_recorder_note(struct md_tracked *record, enum md_step step, uint32_t frame);
-void md_recorder_rename(struct md_tracked *record, midden_label name);
+void md_ledger_note(struct md_tracked *record, enum md_step step, uint32_t frame);
+void md_ledger_rename(struct md_tracked *record, midden_label name);
 
 /* From now on the calling thread's CPU clock is the one to read. */
-void md_recorder_change_thread(struct md_recorder *recorder);
+void md_ledger_change_thread(struct md_ledger *ledger);
 
 /* Brings the tree up to this moment, and returns the current node. */
-uint32_t md_recorder_flush(struct md_tracked *record, bool on_own_thread);
+uint32_t md_ledger_flush(struct md_tracked *record, bool on_own_thread);
 
 /* Empties the tree. It must have just been flushed. */
-void md_recorder_clear(struct md_tracked *record);
+void md_ledger_clear(struct md_tracked *record);
 
 /* Measures what an event costs, for the profiler to take out. False without memory. */
-bool md_recorder_calibrate(struct midden_heap *heap);
+bool md_ledger_calibrate(struct midden_heap *heap);
 
 /* What the mutator has allocated, to the byte: what it was handed, less the rest of its window. */
 MD_INLINE uint64_t md_allocated_bytes(const struct md_mutator *mutator)
