@@ -36,6 +36,12 @@ MD_INLINE midden_word *md_header_of(md_ref object)
     return (midden_word *)((char *)object + (MIDDEN_BINDING_HEADER_OFFSET));
 }
 
+/* What the binding's size and scan are handed for an object that stays where it is. A binding whose
+ * objects have no header, and never move, says with this macro where to find the like. */
+#ifndef MD_BINDING_HEADER
+#define MD_BINDING_HEADER(object) md_load(md_header_of(object))
+#endif
+
 MD_INLINE size_t md_object_bytes(md_ref object, uintptr_t header)
 {
     return md_round_up(midden_binding_size(object, header), MD_WORD_BYTES);

@@ -110,7 +110,7 @@ MD_INLINE bool md_try_mark(const struct md_tracer *tracer, md_ref object)
 MD_INLINE md_ref md_mark(struct md_tracer *tracer, md_ref object)
 {
     if (tracer->premarked || md_try_mark(tracer, object)) {
-        uintptr_t header = md_load(md_header_of(object));
+        uintptr_t header = MD_BINDING_HEADER(object);
         md_reach(tracer, header, md_object_bytes(object, header));
     }
     return object;

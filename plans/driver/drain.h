@@ -138,7 +138,7 @@ static void md_scan_objects(struct md_worker *worker, const md_ref *objects, siz
     struct md_tracer tracer;
     md_tracer_load(&tracer, worker, md_is_moving(worker), worker->trace->parallel);
     for (size_t i = 0; i < count; i++)
-        midden_binding_scan(objects[i], md_load(md_header_of(objects[i])),
+        midden_binding_scan(objects[i], MD_BINDING_HEADER(objects[i]),
                             md_visitor(MD_VISIT_PUSH, &tracer));
     md_tracer_save(&tracer);
 }

@@ -50,12 +50,12 @@ static void md_release(void *plan, struct md_collection *collection)
 
 static size_t md_measure(md_ref object)
 {
-    return md_object_bytes(object, md_load(md_header_of(object)));
+    return md_object_bytes(object, MD_BINDING_HEADER(object));
 }
 
 static void md_report_slots(md_ref object, struct md_slot_reporter *reporter)
 {
-    midden_binding_scan(object, *md_header_of(object), md_visitor(MD_VISIT_REPORT, reporter));
+    midden_binding_scan(object, MD_BINDING_HEADER(object), md_visitor(MD_VISIT_REPORT, reporter));
 }
 
 static void md_decode_all(const uintptr_t *values, md_ref *objects, size_t count)
