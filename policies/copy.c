@@ -34,19 +34,35 @@ static bool enter_gap(struct md_allocator *allocator, size_t bytes)
     return false;
 }
 
-static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+static bool enter_kept_block(struct md_allocator *allocator)
 {
     struct md_space *space = allocator->space;
-    uintptr_t *block = &allocator->bump.block;
-    while (!*block || !enter_gap(allocator, bytes)) {
-        *block = md_load(&space->reusable_bytes) ? md_block_set_take(&copy_of(space)->kept) : 0;
-        if (!*block)
-            return md_bump_space_refill(allocator, bytes);
-        md_add(&space->reusable_bytes, -*free_bytes_of(space, *block));
-        md_block_set_add(&space->touched, *block);
-        md_region_reset(&allocator->bump.main, *block, 0);
-    }
-    return &allocator->bump.main;
+    uintptr_t block =
+        md_load(&space->reusable_bytes) ? md_block_set_take(&copy_of(space)->kept) : 0;
+    if (!block)
+        return false;
+    md_add(&space->reusable_bytes, -*free_bytes_of(space, block));
+    md_block_set_add(&space->touched, block);
+    md_region_reset(&allocator->bump.main, block, 0);
+    allocator->bump.block = block;
+    return true;
+}
+
+/* The gaps that are passed over are lost until the next collection, so a request that fits none
+ * in a whole block tries for a clean one before it spends more. */
+static struct md_region *refill(struct md_allocator *allocator, size_t bytes)
+{
+    struct md_region *main = &allocator->bump.main;
+    if ((allocator->bump.block && enter_gap(allocator, bytes)) ||
+        (enter_kept_block(allocator) && enter_gap(allocator, bytes)))
+        return main;
+    allocator->bump.block = 0;
+    if (md_bump_space_refill(allocator, bytes))
+        return main;
+    while (enter_kept_block(allocator))
+        if (enter_gap(allocator, bytes))
+            return main;
+    return NULL;
 }
 
 static void *allocate(struct md_allocator *allocator, size_t bytes)
@@ -71,6 +87,8 @@ static void sweep(struct md_space *space, uintptr_t block)
     md_block_set_tag(md_space_metadata(space), block, space->account.tag);
     md_block_forget_dead(space, block);
     *free_bytes_of(space, block) = MD_BLOCK_BYTES - md_block_marked_bytes(space, block);
+    if (*free_bytes_of(space, block) == 0)
+        return;
     md_add(&space->reusable_bytes, *free_bytes_of(space, block));
     md_block_set_add(&copy_of(space)->kept, block);
 }

@@ -158,15 +158,23 @@ MD_INLINE uintptr_t md_claim(const struct md_tracer *tracer, md_ref object)
     }
 }
 
+MD_INLINE bool md_has_stayed(const struct md_tracer *tracer, md_ref object)
+{
+    return md_unlikely(md_load(tracer->any_stayed)) && md_table_test(tracer->marks, object);
+}
+
 /* Traces an object in a condemned block. It is copied if it may move and there is room, and
  * otherwise marked in place. Returns its address either way. */
 MD_INLINE md_ref md_evacuate(struct md_tracer *tracer, md_ref object)
 {
+    /* Another worker may be scanning an object that stays, and must not find it claimed. */
+    if (tracer->parallel && md_has_stayed(tracer, object))
+        return object;
     uintptr_t header = md_claim(tracer, object);
     if (md_is_forwarding(header))
         return (md_ref)(header - MD_CLAIMED);
     /* An object that stays gets its header back, so only the mark tells a later claimant. */
-    if (md_likely(!md_load(tracer->any_stayed)) || !md_table_test(tracer->marks, object)) {
+    if (!md_has_stayed(tracer, object)) {
         size_t bytes = md_object_bytes(object, header);
         bool pinned = tracer->pins && md_table_test(tracer->pins, object);
         md_ref copy = md_likely(!pinned) ? md_allocate_copy(tracer, bytes) : NULL;

@@ -10,7 +10,8 @@
  *   MIDDEN_INLINE void midden_binding_scan(void *object, uintptr_t header,
  *                                          struct midden_visitor visitor);
  *       Reports each slot once, with the calls below. Slots lie inside their object, the header
- *       is not one, and a word that has once been a slot never holds raw data.
+ *       is not one, and a word that has once been a slot never holds raw data. Before the scan
+ *       stops reporting a slot, as when a vector shrinks, clear it with midden_write().
  *
  * It may define these macros:
  *

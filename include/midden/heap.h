@@ -27,10 +27,12 @@ struct midden_stats {
     uint64_t free_bytes;      /* the limit less those two, or 0 */
     uint64_t peak_heap_bytes; /* the most that used_bytes has been, inside pauses too */
     uint64_t metadata_bytes;  /* side tables and worklists, beside the limit */
-    uint64_t allocated_bytes; /* exact once the mutators have detached, or after a collection */
+    /* Whole words, or from a free list whole cells. Up to date after a collection, or once the
+     * mutators have detached. */
+    uint64_t allocated_bytes;
     uint64_t copied_bytes;
     uint64_t promoted_bytes;
-    uint64_t marked_objects; /* marked or copied, summed over collections */
+    uint64_t marked_objects; /* marked or copied, summed over the traces that were completed */
     uint64_t marked_bytes;
     uint64_t collections; /* of every kind, the next four included */
     uint64_t young_collections;
@@ -101,7 +103,8 @@ void midden_collect(struct midden_mutator *mutator, enum midden_request request)
 void midden_collection_wait(struct midden_mutator *mutator);
 
 /* These nest. While collection is disabled no new one starts, even on request, and the heap may
- * pass its current limit, though never its maximum. */
+ * pass its current limit, though never its maximum. A mutator undoes only its own calls, and they
+ * lapse when it detaches or is left behind by a fork. */
 void midden_collection_disable(struct midden_mutator *mutator);
 void midden_collection_enable(struct midden_mutator *mutator);
 

@@ -148,11 +148,11 @@ MIDDEN_INLINE void *midden_compare_and_swap(struct midden_mutator *mutator, void
 {
     uintptr_t old = (uintptr_t)expected;
     if (__atomic_compare_exchange_n((midden_word *)slot, &old, (uintptr_t)value, false,
-                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-        if (midden_is_marking_(mutator) && old)
-            midden_snapshot_slow(mutator, old);
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         midden_remember_(mutator, object, slot);
-    }
+    /* Even a failed swap loads the slot, which may be weak. */
+    if (midden_is_marking_(mutator) && old)
+        midden_snapshot_slow(mutator, old);
     return (void *)old;
 }
 

@@ -119,6 +119,14 @@ void md_cycle_sweep(struct midden_heap *heap, unsigned width)
     md_workers_run(&heap->helpers, is_long ? width : 1, sweep_job, heap);
 }
 
+static size_t reusable_bytes(const struct midden_heap *heap)
+{
+    size_t bytes = 0;
+    MD_FOR_EACH_SPACE (space, &heap->context)
+        bytes += md_load(&space->reusable_bytes);
+    return bytes;
+}
+
 void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
 {
     size_t allocated_bytes = md_load(&heap->allocated_bytes);
@@ -126,11 +134,13 @@ void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
         .options = &heap->context.options,
         .last_kind = last_kind,
         .clean_bytes = md_pool_usage(&heap->context.pool).free_bytes,
+        .reusable_bytes = reusable_bytes(heap),
+        .spent_bytes = md_less(heap->cycle.allocated_bytes, heap->scheduled_bytes),
+        .left_bytes = heap->cycle.room_bytes,
         .raced_bytes = md_less(allocated_bytes, heap->cycle.allocated_bytes),
         .outrun = heap->cycle.cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE,
     };
-    MD_FOR_EACH_SPACE (space, &heap->context)
-        outlook.reusable_bytes += md_load(&space->reusable_bytes);
+    heap->scheduled_bytes = allocated_bytes;
     struct md_schedule next = heap->ops.next(heap->plan, &outlook);
     heap->next_kind = next.kind;
     if (next.allocate_in) {
@@ -179,8 +189,11 @@ void md_cycle_run(struct midden_heap *heap, struct md_collection collection,
     md_span_begin(heap, &pause, pause_type(cycle), cause);
     retire_mutators(heap);
     cycle->start_ns = pause.shown.start_ns;
-    if (cause != MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE)
+    if (cause != MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE) {
+        size_t room_bytes = md_pool_usage(&heap->context.pool).free_bytes + reusable_bytes(heap);
+        cycle->room_bytes = collection.exhausted ? 0 : room_bytes;
         cycle->allocated_bytes = md_load(&heap->allocated_bytes);
+    }
     run_hook(heap, heap->hooks.begin);
     md_verify_before(heap);
     prepare(heap);

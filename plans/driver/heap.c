@@ -239,7 +239,7 @@ void midden_fork_child(struct midden_mutator *mutator)
         struct md_mutator *other = md_mutator_of_thread(thread);
         thread = thread->next;
         if (other != md_mutator_of(mutator)) {
-            md_mutator_retire(other);
+            md_mutator_abandon(other);
             free(other);
         }
     }

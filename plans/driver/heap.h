@@ -36,6 +36,7 @@ struct md_mutator {
     void *roots_data;
     struct md_allocator allocators[MD_ALLOCATOR_KINDS];
     size_t reported_bytes; /* how much of its allocation the heap's total includes */
+    unsigned disablings;   /* of collection, that it has yet to undo */
     struct md_snapshot_buffer snapshot;
     uint64_t event_id;          /* 0 until a pause meets it */
     struct md_tracked *tracked; /* NULL while the hooks are off */
@@ -48,6 +49,7 @@ struct md_cycle {
     enum midden_cause cause;
     uint64_t request_ns;    /* when the world was asked to stop for the coming pause */
     size_t allocated_bytes; /* the heap's total when it began */
+    size_t room_bytes;      /* for mutators, when it began; 0 if an allocation had failed */
     struct md_work_counts counts;
     uint64_t start_ns;
     uint64_t shape; /* the verifier's digest of the graph when it began */
@@ -97,6 +99,7 @@ struct midden_heap {
     struct md_concurrent concurrent;
 
     struct md_sizer sizer;
+    size_t scheduled_bytes; /* the total allocated when the next collection was chosen */
     enum md_kind next_kind;
     uint64_t stress_count;
     /* Totals of allocation: so far, and at which the next collections are due. All atomic. */
@@ -162,6 +165,9 @@ MD_INLINE md_ref md_survivor(const struct midden_heap *heap, md_ref object)
 
 /* Gives up the mutator's regions and free lists, and brings the heap's total up to date. */
 void md_mutator_retire(struct md_mutator *mutator);
+
+/* The same, for a mutator that is going away. It no longer keeps collection disabled. */
+void md_mutator_abandon(struct md_mutator *mutator);
 
 /* Adds the mutator's allocation to the heap's total, if at least that much is outstanding. */
 void md_mutator_report(struct md_mutator *mutator, size_t least_bytes);

@@ -77,11 +77,18 @@ void md_mutator_retire(struct md_mutator *mutator)
     md_mutator_report(mutator, 0);
 }
 
+void md_mutator_abandon(struct md_mutator *mutator)
+{
+    md_mutator_retire(mutator);
+    while (mutator->disablings > 0)
+        midden_collection_enable(&mutator->fast_path);
+}
+
 void midden_mutator_detach(struct midden_mutator *fast_path)
 {
     struct md_mutator *mutator = md_mutator_of(fast_path);
     md_threads_detach(mutator);
-    md_mutator_retire(mutator);
+    md_mutator_abandon(mutator);
     md_snapshot_flush(mutator->heap, &mutator->snapshot);
     md_world_detach(&mutator->heap->world, &mutator->thread);
     free(mutator);
@@ -141,7 +148,11 @@ static void copy_beside_marker(struct midden_mutator *mutator, midden_word *to,
         uintptr_t old = __atomic_load_n(&to[i], __ATOMIC_ACQUIRE);
         if (old)
             midden_snapshot_slow(mutator, old);
-        __atomic_store_n(&to[i], from[i], __ATOMIC_RELEASE);
+        /* The source may be weak, so this is a weak load. */
+        uintptr_t value = __atomic_load_n(&from[i], __ATOMIC_ACQUIRE);
+        if (value)
+            midden_snapshot_slow(mutator, value);
+        __atomic_store_n(&to[i], value, __ATOMIC_RELEASE);
     }
 }
 

@@ -190,6 +190,9 @@ static void collect_on_request(struct midden_heap *heap, void *data)
 void midden_collect(struct midden_mutator *mutator, enum midden_request request)
 {
     struct midden_heap *heap = md_heap_of(mutator);
+    /* This is a safepoint even if it starts no collection. */
+    if (md_load(&mutator->stop))
+        midden_safepoint_slow(mutator);
     while (md_can_collect(heap)) {
         if (request == MIDDEN_COLLECT_CONCURRENT && !md_concurrent_is_idle(&heap->concurrent))
             return;
@@ -202,10 +205,13 @@ void midden_collect(struct midden_mutator *mutator, enum midden_request request)
 
 void midden_collection_disable(struct midden_mutator *mutator)
 {
+    md_mutator_of(mutator)->disablings++;
     md_pool_allow_overdraft(&md_heap_of(mutator)->context.pool, true);
 }
 
 void midden_collection_enable(struct midden_mutator *mutator)
 {
+    md_require(md_mutator_of(mutator)->disablings > 0, "this mutator has not disabled collection");
+    md_mutator_of(mutator)->disablings--;
     md_pool_allow_overdraft(&md_heap_of(mutator)->context.pool, false);
 }

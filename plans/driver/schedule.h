@@ -10,6 +10,8 @@ struct md_outlook {
     enum md_kind last_kind;
     size_t clean_bytes;    /* that mutators may take from the pool */
     size_t reusable_bytes; /* free inside the spaces' blocks */
+    size_t spent_bytes;    /* allocated between the outlook before this and the last collection */
+    size_t left_bytes;     /* the room as that began; 0 if an allocation had failed */
     size_t raced_bytes;    /* allocated while the last collection ran beside the mutators */
     bool outrun;           /* it did not finish in time */
 };
@@ -38,6 +40,8 @@ struct md_schedule md_generations_next(struct md_generations *generations,
 /* Starts each concurrent cycle early enough for it to end before the heap fills. */
 struct md_pacer {
     size_t expected_bytes; /* that the mutators will allocate during a cycle; 0 if not known */
+    size_t room_bytes;     /* at the last outlook */
+    double lost_share;     /* of the room, to rounding and to holes that were too small */
 };
 
 struct md_schedule md_pacer_next(struct md_pacer *pacer, const struct md_outlook *outlook);

@@ -4,6 +4,8 @@
 #include "../support/process.h"
 #include "../support/spans.h"
 
+#include <sched.h>
+
 enum { ROUNDS = 4, DETOUR_CELLS = 50000 };
 
 /* Not a root: the marker reaches it only at the end of a long list. */
@@ -191,6 +193,49 @@ PlanTest(concurrent, weak_slots_that_are_written_while_marking_never_dangle, CON
     }
 }
 
+PlanTest(concurrent, what_a_failed_swap_returns_from_a_weak_slot_is_kept, CONCURRENT)
+{
+    start_with_a_far_object(WEAK, 1);
+    size_t in_time = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        store(far, 0, tree_make(4));
+        begin_cycle();
+        if (!vm.mutator->marking)
+            continue;
+        in_time++;
+        vm.roots[1] = gc_compare_and_swap(vm.mutator, far, 0, immediate(1), immediate(2));
+        end_cycle();
+        CHECK_EQ(load_weak(far, 0), vm.roots[1]);
+        tree_check(vm.roots[1], 4);
+    }
+    check_some_loads_were_in_time(in_time);
+}
+
+PlanTest(concurrent, weak_slots_that_are_copied_while_marking_never_dangle, CONCURRENT)
+{
+    start_with_a_far_object(WEAK, 1);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        store(far, 0, tree_make(4));
+        begin_cycle();
+        vm.roots[1] = MAKE(.kind = WEAK, .slots = 2);
+        gc_write_range(vm.mutator, vm.roots[1], 0, slots_of(far), 1);
+        end_cycle();
+        CHECK_EQ(load_weak(vm.roots[1], 0), load_weak(far, 0));
+    }
+}
+
+PlanTest(concurrent, asking_for_a_cycle_that_is_running_lets_it_finish, CONCURRENT)
+{
+    start_with_a_far_object(RECORD, 1);
+    begin_cycle();
+    if (!vm.mutator->marking)
+        return;
+    while (!__atomic_load_n(&vm.mutator->stop, __ATOMIC_RELAXED))
+        sched_yield();
+    collect(MIDDEN_COLLECT_CONCURRENT);
+    CHECK(!vm.mutator->marking || stats().collections > 0);
+}
+
 PlanTest(concurrent, a_full_collection_during_a_cycle_leaves_no_floating_garbage, PRECISE)
 {
     start_with_a_far_object(RECORD, 1);
@@ -214,6 +259,20 @@ PlanTest(concurrent, the_pacer_starts_cycles_before_the_heap_is_full, CONCURRENT
     CHECK_GE(stats().concurrent_collections, 2);
     CHECK_EQ(stats().collections, stats().concurrent_collections);
     CHECK_EQ(spans_with_cause(MIDDEN_CAUSE_PACER), spans.count);
+}
+
+PlanTest(concurrent, the_pacer_is_in_time_for_objects_that_pack_badly, CONCURRENT)
+{
+    static const size_t sizes[] = {MIDDEN_BLOCK_BYTES / 3 + 8, MIDDEN_BLOCK_BYTES / 2 + 8};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        vm_start("heap-size=8M, verify=off");
+        for (size_t done = 0; done < 64 * MIB; done += sizes[i]) {
+            MAKE(.data_bytes = sizes[i] - OBJECT_PREFIX_BYTES);
+            midden_collection_wait(vm.mutator);
+        }
+        CHECK_EQ(stats().collections, stats().concurrent_collections);
+        vm_stop();
+    }
 }
 
 PlanTest(concurrent, a_mutator_that_outruns_the_cycle_forces_a_fallback_that_says_so,

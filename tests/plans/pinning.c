@@ -101,3 +101,36 @@ PlanTest(pinning, a_pin_is_no_root, PINS | PRECISE)
     CHECK_EQ(load_weak(vm.roots[0], 0), traits.cleared);
     CHECK_EQ(load_weak(vm.roots[0], 1), traits.cleared);
 }
+
+/* Workers that reach the holder contend for its header, while another scans it for the barrier. */
+PlanTest(pinning, an_old_pinned_object_among_young_ones_keeps_its_new_child, PINS | GENERATIONAL)
+{
+    enum { REFERRERS = 100000, ROUNDS = 40 };
+    vm_start("heap-size=64M, verify=off");
+    vm.roots[0] = MAKE(.slots = 1);
+    gc_set_pinned(vm.mutator, vm.roots[0], true);
+    collect(MIDDEN_COLLECT_YOUNG);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        store_leaf(&vm.roots[0], 0, round);
+        vm.roots[1] = MAKE(.kind = ARRAY, .slots = REFERRERS);
+        for (size_t i = 0; i < REFERRERS; i++)
+            gc_write_initial(vm.mutator, vm.roots[1], i, vm.roots[0]);
+        collect(MIDDEN_COLLECT_YOUNG);
+        churn(KIB);
+        CHECK_OBJECT(load(vm.roots[0], 0), round);
+    }
+}
+
+PlanTest(pinning, an_object_that_fits_no_gap_between_pins_gets_a_clean_block, PINS | COLLECTS)
+{
+    enum { STRIDE_BYTES = 2 * KIB, COUNT = 4 * MIB / STRIDE_BYTES };
+    vm_start("heap-size=8M, nursery-size=8M");
+    vm.roots[0] = MAKE(.kind = ARRAY, .slots = COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        gc_set_pinned(vm.mutator, store_leaf(&vm.roots[0], i, i), true);
+        MAKE(.data_bytes = STRIDE_BYTES - 48);
+    }
+    collect(MIDDEN_COLLECT_FULL);
+    MAKE(.data_bytes = 2 * STRIDE_BYTES);
+    leaves_check(vm.roots[0]);
+}

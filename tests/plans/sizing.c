@@ -117,6 +117,18 @@ PlanTest(sizing, free_bytes_read_zero_past_the_limit_with_collection_disabled, C
     CHECK_EQ(list_length(vm.roots[0]), cells);
 }
 
+PlanTest(sizing, a_mutator_that_is_gone_no_longer_keeps_collection_disabled, COLLECTS)
+{
+    vm_start("heap-size=4M");
+    struct midden_heap *heap = vm.heap;
+    midden_collection_disable(vm.mutator);
+    midden_collection_disable(vm.mutator);
+    vm_detach();
+    vm_attach(heap);
+    collect(MIDDEN_COLLECT_FULL);
+    CHECK_EQ(stats().collections, 1);
+}
+
 PlanTest(sizing, free_memory_goes_back_without_splitting_mappings, PRECISE | UNSANITIZED)
 {
     vm_start("heap-min=4M, heap-max=256M, verify=off");
