@@ -235,6 +235,11 @@ static void teardown(struct mutator *mutator, struct task *task)
     object_free(mutator, wheel);
 }
 
+static const char *unsupported(const struct job *job)
+{
+    return BACKEND_HAS_PINNED || job_real(job, "pinned") == 0 ? NULL : "it cannot pin objects";
+}
+
 static const struct param params[] = {
     PARAM_SIZE,
     {"live", PARAM_BYTES, "what the survivors come to, which sets their mean lifetime",
@@ -257,4 +262,5 @@ static const struct param params[] = {
 };
 
 WORKLOAD(.name = "synthetic", .summary = "Sizes, lifetimes, pointers, mutation and pins to order",
-         .params = params, .setup = setup, .run = run, .teardown = teardown)
+         .params = params, .unsupported = unsupported, .setup = setup, .run = run,
+         .teardown = teardown)

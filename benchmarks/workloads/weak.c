@@ -189,6 +189,12 @@ static void teardown(struct mutator *mutator, struct task *task)
     object_free(mutator, sessions);
 }
 
+static const char *unsupported(const struct job *job)
+{
+    (void)job;
+    return BACKEND_HAS_EPHEMERONS ? NULL : "it has no ephemerons";
+}
+
 static const struct param params[] = {
     PARAM_SIZE,
     {"sessions", PARAM_INTEGER, "how many are alive", .value = "16000", .small = "700",
@@ -201,4 +207,5 @@ static const struct param params[] = {
 };
 
 WORKLOAD(.name = "weak", .summary = "Ephemeron tables, weak references and finalizers",
-         .params = params, .setup = setup, .run = run, .teardown = teardown)
+         .params = params, .unsupported = unsupported, .setup = setup, .run = run,
+         .teardown = teardown)

@@ -85,6 +85,18 @@ void mutator_sleep_until(struct mutator *mutator, uint64_t due_ns); /* by worklo
 #include "on_malloc.h"
 #endif
 
+/* A backend from outside may lack ephemerons, or objects allocated with `pinned`; and may need
+ * bits of its own in a new header. */
+#ifndef BACKEND_HAS_EPHEMERONS
+#define BACKEND_HAS_EPHEMERONS 1
+#endif
+#ifndef BACKEND_HAS_PINNED
+#define BACKEND_HAS_PINNED 1
+#endif
+#ifndef BACKEND_HEADER_BITS
+#define BACKEND_HEADER_BITS(shape) 0
+#endif
+
 /* Never returns NULL: running out of memory ends the run. A safepoint, as are the next three. */
 LAYER_INLINE void *object_allocate(struct mutator *mutator, struct shape shape)
 {
@@ -93,7 +105,7 @@ LAYER_INLINE void *object_allocate(struct mutator *mutator, struct shape shape)
         object = backend_allocate(mutator, shape);
     if (__builtin_expect(!object, 0))
         workload_out_of_memory(shape.bytes);
-    *object = header_of_shape(shape);
+    *object = header_of_shape(shape) | BACKEND_HEADER_BITS(shape);
     return object;
 }
 
