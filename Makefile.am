@@ -29,6 +29,7 @@ include utility/report/local.am
 include harness/local.am
 include harness/midden_study/local.am
 include benchmarks/local.am
+include benchmarks/peers/local.am
 include doc/local.am
 include tests/local.am
 include tests/study/local.am

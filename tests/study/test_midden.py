@@ -20,6 +20,8 @@ def midden(*arguments):
 
 @pytest.mark.parametrize("study", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_study_names_only_what_midden_has(study):
+    if study.stem == "peers":
+        pytest.skip("it needs the peers, so tests/peers checks it")
     done = midden("study", study, "--dry-run")
     assert done.returncode == 0, done.stderr
     assert "Runs: " in done.stdout

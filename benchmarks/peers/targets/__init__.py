@@ -1,0 +1,1 @@
+"""Measures Midden against its performance targets. `./dev targets` is the way to call it."""
