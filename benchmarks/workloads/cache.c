@@ -186,7 +186,9 @@ static void request_look_up(struct server *server, uint64_t key, bool is_update)
     }
     if (entry)
         evict_after(server, entry->older);
+    CALL_ENTER(server->mutator, "load");
     entry_load(server, key);
+    CALL_EXIT(server->mutator);
 }
 
 /* Encodes each field of the document as a part of the response. Returns their words. */
@@ -227,17 +229,37 @@ static uint64_t response_send(struct server *server, size_t words)
 
 static uint64_t serve(struct server *server, double update_share)
 {
+    struct mutator *mutator = server->mutator;
+    CALL_ENTER(mutator, "parse");
     uint64_t key = request_parse(server);
-    request_look_up(server, key, rng_unit(server->rng) < update_share);
-    return response_send(server, response_render(server));
+    bool is_update = rng_unit(server->rng) < update_share;
+    CALL_EXIT(mutator);
+
+    if (is_update)
+        REQUEST_ENTER(mutator, "update");
+    else
+        REQUEST_ENTER(mutator, "read");
+    CALL_ENTER(mutator, "look up");
+    request_look_up(server, key, is_update);
+    CALL_EXIT(mutator);
+    CALL_ENTER(mutator, "render");
+    size_t words = response_render(server);
+    CALL_EXIT(mutator);
+    CALL_ENTER(mutator, "send");
+    uint64_t sum = response_send(server, words);
+    CALL_EXIT(mutator);
+    CALL_EXIT(mutator);
+    return sum;
 }
 
 static void wait_until(struct mutator *mutator, uint64_t now_ns, uint64_t due_ns)
 {
     if (now_ns + SPIN_NS < due_ns)
         mutator_sleep_until(mutator, due_ns - SPIN_NS);
+    HOOK(wait_begin, mutator, MIDDEN_THREAD_SLEEPING, NULL); /* to spin is no work either */
     for (; now_ns < due_ns; now_ns = workload_now_ns())
         mutator_safepoint(mutator);
+    HOOK(wait_end, mutator);
 }
 
 /* The job. */

@@ -39,20 +39,23 @@ static struct array *ring_of(const struct job *job, unsigned index)
 static void batch_send(struct mutator *mutator, struct task *task)
 {
     struct queue *queue = (struct queue *)task->job->data + task->index + 1;
+    CALL_ENTER(mutator, "send");
     mutator_lock(mutator, &queue->lock);
     while (queue->sent - queue->received == QUEUE_BATCHES)
         mutator_wait(mutator, &queue->changed, &queue->lock);
     struct array *ring = ring_of(task->job, task->index + 1);
     object_write(mutator, ring, &ring->items[queue->sent++ % QUEUE_BATCHES], task->roots[OUTPUT]);
     task->roots[OUTPUT] = NULL;
-    pthread_mutex_unlock(&queue->lock);
+    mutator_unlock(mutator, &queue->lock);
     pthread_cond_signal(&queue->changed);
+    CALL_EXIT(mutator);
 }
 
 /* Moves the next batch of the inbox to INPUT. */
 static void batch_receive(struct mutator *mutator, struct task *task)
 {
     struct queue *queue = (struct queue *)task->job->data + task->index;
+    CALL_ENTER(mutator, "receive");
     mutator_lock(mutator, &queue->lock);
     while (queue->sent == queue->received)
         mutator_wait(mutator, &queue->changed, &queue->lock);
@@ -60,8 +63,9 @@ static void batch_receive(struct mutator *mutator, struct task *task)
     object_slot *slot = &ring->items[queue->received++ % QUEUE_BATCHES];
     task->roots[INPUT] = *slot;
     object_write(mutator, ring, slot, NULL);
-    pthread_mutex_unlock(&queue->lock);
+    mutator_unlock(mutator, &queue->lock);
     pthread_cond_signal(&queue->changed);
+    CALL_EXIT(mutator);
 }
 
 static struct message *message_at(const struct task *task, int root, size_t index)
@@ -110,6 +114,7 @@ static uint64_t batch_sum(const struct array *batch)
 
 static void produce(struct mutator *mutator, struct task *task, uint64_t number)
 {
+    CALL_ENTER(mutator, "produce");
     task->roots[OUTPUT] = array_new(mutator, OBJECT_ARRAY, BATCH_MESSAGES);
     for (size_t i = 0; i < BATCH_MESSAGES; i++) {
         uint64_t sequence = number * BATCH_MESSAGES + i, content = rng_next(&task->rng);
@@ -118,10 +123,12 @@ static void produce(struct mutator *mutator, struct task *task, uint64_t number)
             body->words[j] = content + j;
     }
     batch_send(mutator, task);
+    CALL_EXIT(mutator);
 }
 
 static void transform(struct mutator *mutator, struct task *task)
 {
+    CALL_ENTER(mutator, "transform");
     batch_receive(mutator, task);
     task->roots[OUTPUT] = array_new(mutator, OBJECT_ARRAY, BATCH_MESSAGES);
     for (size_t i = 0; i < BATCH_MESSAGES; i++) {
@@ -134,11 +141,13 @@ static void transform(struct mutator *mutator, struct task *task)
     batch_free(mutator, task->roots[INPUT]);
     task->roots[INPUT] = NULL;
     batch_send(mutator, task);
+    CALL_EXIT(mutator);
 }
 
 /* Reads a batch as it enters the window, and another as it leaves. */
 static uint64_t aggregate(struct mutator *mutator, struct task *task, uint64_t number)
 {
+    CALL_ENTER(mutator, "aggregate");
     batch_receive(mutator, task);
     struct array *window = task->roots[WINDOW];
     object_slot *slot = &window->items[number % object_tail_words(window)];
@@ -146,6 +155,7 @@ static uint64_t aggregate(struct mutator *mutator, struct task *task, uint64_t n
     batch_free(mutator, *slot);
     object_write(mutator, window, slot, task->roots[INPUT]);
     task->roots[INPUT] = NULL;
+    CALL_EXIT(mutator);
     return checksum;
 }
 

@@ -86,6 +86,20 @@ static void heap_collect(struct heap *heap)
     frame_pop(heap->mutator, &frame);
 }
 
+static inline bool heap_has_hooks(struct heap *heap) { return hooked(heap->mutator); }
+
+static inline size_t heap_label(struct heap *heap, const char *name)
+{
+    return call_label(heap->mutator, name);
+}
+
+static inline void heap_call_enter(struct heap *heap, size_t label)
+{
+    HOOK(call_enter, heap->mutator, (midden_label)label);
+}
+
+static inline void heap_call_exit(struct heap *heap) { CALL_EXIT(heap->mutator); }
+
 /* NOLINTBEGIN(bugprone-suspicious-include): one unit, so that the functions above are inlined. */
 #include "../../doc/examples/scheme/compile.c"
 #include "../../doc/examples/scheme/execute.c"
@@ -123,9 +137,13 @@ static uint64_t run(struct mutator *mutator, struct task *task)
         unsigned long argument = job_integer(task->job, name);
         char call[64];
         snprintf(call, sizeof call, "(write (%s %lu))", name, argument);
-        if (argument > 0 && (scheme_run(vm, name, programs[i].text) != SCHEME_OK ||
-                             scheme_run(vm, name, call) != SCHEME_OK))
+        if (argument == 0)
+            continue;
+        HOOK(call_enter_request, mutator, call_label(mutator, name));
+        if (scheme_run(vm, name, programs[i].text) != SCHEME_OK ||
+            scheme_run(vm, name, call) != SCHEME_OK)
             workload_corrupt("%s", scheme_error(vm));
+        CALL_EXIT(mutator);
     }
     scheme_destroy(vm);
     return checksum;

@@ -5,6 +5,7 @@
 #include "harness/backend.h"
 #include "harness/common/support.h"
 #include "harness/runner/meter.h"
+#include "inspect.h"
 
 #include <midden/options.h>
 
@@ -34,6 +35,7 @@ void backend_start(const struct midden_options *options, struct job *job, struct
     if (!heap)
         die(STATUS_USAGE, "%s", error.message);
     midden_heap_on_verify_failure(heap, on_verify_failure, NULL);
+    inspect_start(heap, job);
 
     struct midden_mutator *mutator = own(backend_attach(NULL));
     bool ready = midden_listener_add(heap, on_event, NULL) &&
@@ -45,22 +47,36 @@ void backend_start(const struct midden_options *options, struct job *job, struct
     midden_mutator_detach(mutator);
 }
 
-void instance_set_timed(bool timed) { midden_heap_set_timed(heap, timed); }
+void instance_set_timed(bool timed)
+{
+    midden_heap_set_timed(heap, timed);
+    inspect_set_timed(timed);
+}
 
 bool instance_close_outputs(struct midden_error *error)
 {
     return midden_heap_close_outputs(heap, error);
 }
 
-void backend_stop(void) { midden_heap_destroy(heap); }
+void backend_stop(void)
+{
+    inspect_stop();
+    midden_heap_destroy(heap);
+}
 
 struct mutator *backend_attach(struct task *task)
 {
-    (void)task;
-    return checked(midden_mutator_attach(heap, NULL, NULL));
+    struct mutator *mutator = checked(midden_mutator_attach(heap, NULL, NULL));
+    if (task)
+        inspect_attach(own(mutator), task);
+    return mutator;
 }
 
-void backend_detach(struct mutator *mutator) { midden_mutator_detach(own(mutator)); }
+void backend_detach(struct mutator *mutator)
+{
+    inspect_detach(own(mutator));
+    midden_mutator_detach(own(mutator));
+}
 
 void backend_settle(void)
 {
@@ -86,6 +102,9 @@ void backend_report(json_t *result)
     uint64_t threads;
     if (parse_count(text_at(options, "gc-threads"), &threads))
         json_object_set_new(result, "gc_threads", json_figure(threads));
+    /* After a failure, some thread may never stop. */
+    if (same_name(text_at(result, "outcome"), "ok"))
+        inspect_report(result);
 }
 
 uint64_t object_hash(struct mutator *mutator, void *object)

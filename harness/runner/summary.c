@@ -4,6 +4,10 @@
 #include "harness/common/support.h"
 #include "harness/common/table.h"
 
+#include <string.h>
+
+enum { PATH_COLUMNS = 60 };
+
 struct line {
     const char *label, *key;
     struct words (*format)(double);
@@ -39,6 +43,21 @@ static const struct line latency_lines[] = {
     {"  longest latency", "max", ns_words, false}, {0},
 };
 
+static const struct line profile_lines[] = {
+    {"calls", "calls", count_words, false},
+    {"running", "wall", ns_words, false},
+    {"  on a processor", "cpu", ns_words, false},
+    {"waiting to lock", "lock", ns_words, true},
+    {"waiting", "wait", ns_words, true},
+    {"sleeping", "sleep", ns_words, true},
+    {"in pauses", "pause", ns_words, true},
+    {"in the profiler", "overhead", ns_words, true},
+    {"allocated", "allocated", bytes_words, false},
+    {"  survived (sampled)", "survived", bytes_words, false},
+    {"  live (sampled)", "live", bytes_words, false},
+    {0},
+};
+
 static void add_lines(struct table *table, const json_t *object, const struct line *line)
 {
     for (; line->label; line++) {
@@ -46,6 +65,54 @@ static void add_lines(struct table *table, const json_t *object, const struct li
         if (json_is_number(value) && (json_number_value(value) > 0 || !line->unless_zero))
             table_row(table, "%s\t%s", line->label, line->format(json_number_value(value)).text);
     }
+}
+
+static struct words cost_words(const json_t *costs, const char *metric)
+{
+    const struct line *line = profile_lines;
+    while (line->key && strcmp(line->key, metric) != 0)
+        line++;
+    const json_t *value = json_object_get(costs, metric);
+    return line->key && json_is_number(value) ? line->format(json_number_value(value)) : words("-");
+}
+
+/* Leaves out the outermost frames of a long path, but never the innermost. */
+static struct words path_words(const char *path)
+{
+    const char *rest = path, *next;
+    while (strlen(rest) > PATH_COLUMNS && (next = strchr(rest + 1, ';')))
+        rest = next;
+    return words("%s%s", rest == path ? "" : "...", rest);
+}
+
+static void print_profile(const json_t *profile)
+{
+    const json_t *total = json_object_get(profile, "total"), *top = json_object_get(profile, "top");
+    puts("\nprofile, over all mutators");
+    struct table table = table_create("  ", "lr");
+    add_lines(&table, total, profile_lines);
+    table_print(&table);
+
+    const char *metric = text_at(profile, "metric"),
+               *columns[] = {"calls", "wall", "allocated", "survived"};
+    bool is_shown = false;
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        is_shown |= strcmp(columns[i], metric) == 0;
+    if (!is_shown)
+        columns[1] = metric;
+    printf("\ntop contexts by %s, without their callees\n", metric);
+    table = table_create("  ", "rrrrrl");
+    table_row(&table, "share\t%s\t%s\t%s\t%s\tcontext", columns[0], columns[1], columns[2],
+              columns[3]);
+    for (size_t i = 0; i < json_array_size(top); i++) {
+        const json_t *context = json_array_get(top, i), *self = json_object_get(context, "self");
+        table_row(&table, "%.1f%%\t%s\t%s\t%s\t%s\t%s",
+                  100 * number_at(self, metric) / number_at(total, metric),
+                  cost_words(self, columns[0]).text, cost_words(self, columns[1]).text,
+                  cost_words(self, columns[2]).text, cost_words(self, columns[3]).text,
+                  path_words(text_at(context, "path")).text);
+    }
+    table_print(&table);
 }
 
 void summary_print(const json_t *result)
@@ -56,4 +123,6 @@ void summary_print(const json_t *result)
     add_lines(&table, json_object_get(result, "latency_ns"), latency_lines);
     table_row(&table, "checksum\t%s", text_at(result, "checksum"));
     table_print(&table);
+    if (json_object_get(result, "profile"))
+        print_profile(json_object_get(result, "profile"));
 }

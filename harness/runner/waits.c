@@ -24,10 +24,9 @@ static void *take_lock(void *lock)
     return NULL;
 }
 
-void mutator_lock(struct mutator *mutator, pthread_mutex_t *lock)
+void block_on_lock(struct mutator *mutator, pthread_mutex_t *lock)
 {
-    if (pthread_mutex_trylock(lock) != 0)
-        mutator_blocking_call(mutator, take_lock, lock);
+    mutator_blocking_call(mutator, take_lock, lock);
 }
 
 static void *await_signal(void *data)
@@ -37,7 +36,7 @@ static void *await_signal(void *data)
     return NULL;
 }
 
-void mutator_wait(struct mutator *mutator, pthread_cond_t *condition, pthread_mutex_t *lock)
+void block_on_condition(struct mutator *mutator, pthread_cond_t *condition, pthread_mutex_t *lock)
 {
     mutator_blocking_call(mutator, await_signal, &(struct waiting){condition, lock});
 }
@@ -49,7 +48,7 @@ static void *await_time(void *due)
     return NULL;
 }
 
-void mutator_sleep_until(struct mutator *mutator, uint64_t due_ns)
+void block_until(struct mutator *mutator, uint64_t due_ns)
 {
     struct timespec due = {(time_t)(due_ns / NS_PER_SECOND), (long)(due_ns % NS_PER_SECOND)};
     if (workload_now_ns() < due_ns)

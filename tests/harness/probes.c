@@ -1,6 +1,10 @@
 /* Workloads that try each part of the workload layer, or misbehave on purpose. */
 #include "benchmarks/workloads/layer/mutator.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #define REQUIRE(condition) ((condition) ? (void)0 : workload_corrupt("not so: %s", #condition))
 
 enum { CELL_BYTES = 64, CELLS = 4096 };
@@ -77,7 +81,41 @@ static uint64_t hand_over(struct mutator *mutator, struct task *task)
     if (task->index == 1)
         object_free(mutator, task->job->roots[0]);
     pthread_cond_broadcast(&filled);
-    pthread_mutex_unlock(&lock);
+    mutator_unlock(mutator, &lock);
+    return 0;
+}
+
+/* Returns when both of two tasks have come, and is no safepoint. */
+static void meet(void)
+{
+    static unsigned arrivals;
+    __atomic_add_fetch(&arrivals, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&arrivals, __ATOMIC_SEQ_CST) < 2)
+        usleep(100);
+}
+
+/* Two tasks each take a lock, say so, and wait for the other's. */
+static uint64_t cross_locks(struct mutator *mutator, struct task *task)
+{
+    static pthread_mutex_t locks[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    CALL_ENTER(mutator, "cross");
+    mutator_lock(mutator, &locks[task->index]);
+    meet();
+    dprintf(STDOUT_FILENO, "locked\n");
+    mutator_lock(mutator, &locks[1 - task->index]);
+    return 0;
+}
+
+/* Task 1 holds up task 0's collection until there is something in the file `dump`. */
+static uint64_t hold_up_a_pause(struct mutator *mutator, struct task *task)
+{
+    CALL_ENTER(mutator, "dawdle");
+    meet();
+    if (task->index == 0)
+        mutator_collect(mutator);
+    for (struct stat file; stat("dump", &file) == 0 && file.st_size == 0;)
+        usleep(1000);
+    CALL_EXIT(mutator);
     return 0;
 }
 
@@ -135,6 +173,8 @@ __attribute__((constructor)) static void register_probes(void)
         {"sampled", .unsupported = needs_a_collector, .run = hold_cells},
         {"latencies", .setup = leave_garbage, .run = record_latencies, .teardown = leave_garbage},
         {"failing", .params = claim, .peak_live_bytes = claimed_bytes, .run = fail_in_last_task},
+        {"deadlock", .run = cross_locks},
+        {"straggler", .run = hold_up_a_pause},
         {"sharing", .run = hand_over},
         {"references", .params = claim, .peak_live_bytes = claimed_bytes,
          .unsupported = needs_a_collector, .run = try_references},

@@ -201,6 +201,39 @@ def test_a_cyclic_culprit_is_cut_short():
     assert re.fullmatch(r"-e:1: \+: expected an integer: \([1 ]+\.\.\.\n", result.stderr)
 
 
+@pytest.mark.parametrize("plan", PLANS)
+def test_the_profile_counts_calls_and_a_tail_call_takes_its_callers_place(plan):
+    program = """(define (fib n) (if (< n 2) n (+ (fib (- n 1)) (fib (- n 2)))))
+        (define (outer) (+ 1 (inner)))
+        (define (inner) (fib 10))
+        (outer)"""
+    options = "profile-file=-,profile-metric=calls"
+    lines = output_of(f"scheme-{plan}", "-e", program, options=options).splitlines()
+    assert [line for line in lines if "outer" in line] == [
+        "scheme;top@-e:4;outer@-e:2 1",
+        "scheme;top@-e:4;outer@-e:2;inner@-e:3 1",
+        "scheme;top@-e:4;outer@-e:2;fib@-e:1 177",
+    ]
+
+
+def test_the_profile_has_every_byte_even_after_an_error(tmp_path):
+    options = (
+        f"heap-size=4M,profile-file={tmp_path}/folded,profile-metric=allocated,"
+        f"stats-file={tmp_path}/stats"
+    )
+    program = "(define (grow) (cons (make-vector 1000 0) (grow))) (grow)"
+    assert run(SCHEME, "-e", program, options=options).returncode == 3
+    lines = (tmp_path / "folded").read_text().splitlines()
+    total = json.loads((tmp_path / "stats").read_text())["allocated_bytes"]
+    assert sum(int(line.split()[-1]) for line in lines) == total
+
+
+def test_a_profile_that_cannot_be_written_is_an_error():
+    result = run(SCHEME, "-e", "1", options="profile-file=/dev/full")
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
+
+
 def test_files_saved_on_windows_run_or_are_explained(tmp_path):
     path = tmp_path / "program.scm"
     path.write_bytes("; é\r\n(display\r\n1)\r\n".encode("utf-8-sig"))
@@ -230,7 +263,7 @@ def test_a_page_quotes_its_example_exactly(page, example):
     assert [block for block in blocks if block not in code] == []
 
 
-@pytest.mark.parametrize("page", ["embedding.md", "jit.md"])
+@pytest.mark.parametrize("page", ["embedding.md", "jit.md", "profiler.md", "threads.md"])
 def test_a_page_names_only_what_the_headers_have(page):
     name = r"\b(?:midden|MIDDEN)_\w*[^\W_]\b"
     headers = "".join(path.read_text() for path in (SOURCE / "include/midden").glob("*.h*"))

@@ -72,10 +72,10 @@ void mutator_collect(struct mutator *mutator);
 /* Runs `call`, which must not touch the heap, while collections go ahead. A safepoint. */
 void *mutator_blocking_call(struct mutator *mutator, void *(*call)(void *), void *data);
 
-/* Waits that let collections go ahead. Safepoints. Unlock and signal with plain pthread calls. */
-void mutator_lock(struct mutator *mutator, pthread_mutex_t *lock);
-void mutator_wait(struct mutator *mutator, pthread_cond_t *condition, pthread_mutex_t *lock);
-void mutator_sleep_until(struct mutator *mutator, uint64_t due_ns); /* by workload_now_ns() */
+/* The blocking calls behind the waits below. */
+void block_on_lock(struct mutator *mutator, pthread_mutex_t *lock);
+void block_on_condition(struct mutator *mutator, pthread_cond_t *condition, pthread_mutex_t *lock);
+void block_until(struct mutator *mutator, uint64_t due_ns);
 
 #if defined(WORKLOAD_BACKEND)
 #include WORKLOAD_BACKEND
@@ -96,6 +96,41 @@ void mutator_sleep_until(struct mutator *mutator, uint64_t due_ns); /* by worklo
 #ifndef BACKEND_HEADER_BITS
 #define BACKEND_HEADER_BITS(shape) 0
 #endif
+
+#include "hooks.h"
+
+/* Waits that let collections go ahead. These three are safepoints. Signal with plain pthreads. */
+LAYER_INLINE void mutator_lock(struct mutator *mutator, pthread_mutex_t *lock)
+{
+    if (pthread_mutex_trylock(lock) != 0) {
+        HOOK(wait_begin, mutator, MIDDEN_THREAD_LOCKING, lock);
+        block_on_lock(mutator, lock);
+        HOOK(wait_end, mutator);
+    }
+    HOOK(lock_acquired, mutator, lock);
+}
+
+LAYER_INLINE void mutator_wait(struct mutator *mutator, pthread_cond_t *condition,
+                               pthread_mutex_t *lock)
+{
+    HOOK(wait_begin, mutator, MIDDEN_THREAD_WAITING, lock);
+    block_on_condition(mutator, condition, lock);
+    HOOK(wait_end, mutator);
+}
+
+/* `due_ns` is by workload_now_ns(). */
+LAYER_INLINE void mutator_sleep_until(struct mutator *mutator, uint64_t due_ns)
+{
+    HOOK(wait_begin, mutator, MIDDEN_THREAD_SLEEPING, NULL);
+    block_until(mutator, due_ns);
+    HOOK(wait_end, mutator);
+}
+
+LAYER_INLINE void mutator_unlock(struct mutator *mutator, pthread_mutex_t *lock)
+{
+    HOOK(lock_released, mutator, lock);
+    pthread_mutex_unlock(lock);
+}
 
 /* Never returns NULL: running out of memory ends the run. A safepoint, as are the next three. */
 LAYER_INLINE void *object_allocate(struct mutator *mutator, struct shape shape)

@@ -11,6 +11,7 @@
 #define BACKEND_COLLECTS MIDDEN_PLAN_COLLECTS
 #define BACKEND_MOVES MIDDEN_PLAN_MOVES
 #define BACKEND_CAN_PIN MIDDEN_PLAN_CAN_PIN
+#define BACKEND_HAS_HOOKS
 
 struct frame {
     struct midden_frame frame;

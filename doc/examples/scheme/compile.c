@@ -174,6 +174,7 @@ static void emit_procedure(struct context at, scm name, const struct scope *para
     push(at.vm, name);
     push(at.vm, from_size(parameters->count - has_rest));
     push(at.vm, from_bool(has_rest));
+    push(at.vm, from_size(scheme_label(at.vm, name, "lambda")));
     at.scope = parameters;
     at.name = FALSE_VALUE;
     at.tail = true;
@@ -522,6 +523,7 @@ void scheme_compile(struct scheme *vm)
     push(vm, FALSE_VALUE); /* no name, no parameters, no rest */
     push(vm, from_size(0));
     push(vm, FALSE_VALUE);
+    push(vm, from_size(scheme_label(vm, FALSE_VALUE, "top")));
     compile_operand(at, form);
     emit(at, OP_RETURN);
 

@@ -13,12 +13,19 @@ enum { FRAME_PROCEDURE, FRAME_ENVIRONMENT, FRAME_PC, FRAME_SLOTS };
 static size_t enter_procedure(struct scheme *vm, scm procedure, scm environment)
 {
     vm->depth++;
+    if (vm->has_hooks)
+        heap_call_enter(vm->heap, to_size(entry_of(procedure)[ENTRY_LABEL]));
     vm->stack[REGISTER_PROCEDURE] = procedure;
     vm->stack[REGISTER_ENVIRONMENT] = environment;
     return to_size(slots_of(procedure)[CLOSURE_ENTRY]) + ENTRY_SLOTS;
 }
 
-static void leave_procedure(struct scheme *vm) { vm->depth--; }
+static void leave_procedure(struct scheme *vm)
+{
+    vm->depth--;
+    if (vm->has_hooks)
+        heap_call_exit(vm->heap);
+}
 
 void scheme_unwind(struct scheme *vm)
 {

@@ -52,6 +52,22 @@ scm heap_load_weak(struct heap *heap, scm table, size_t index)
 
 void heap_collect(struct heap *heap) { midden_collect(heap->mutator, MIDDEN_COLLECT_FULL); }
 
+bool heap_has_hooks(struct heap *heap) { return midden_hooks_are_on(heap->mutator); }
+
+size_t heap_label(struct heap *heap, const char *name)
+{
+    return midden_label_of(heap->mutator, name);
+}
+
+void heap_call_enter(struct heap *heap, size_t label)
+{
+    midden_call_enter(heap->mutator, (midden_label)label);
+}
+
+void heap_call_exit(struct heap *heap) { midden_call_exit(heap->mutator); }
+
+static void print_report(const char *report, void *file) { fputs(report, file); }
+
 struct heap *heap_open(void)
 {
     struct midden_error error;
@@ -63,18 +79,26 @@ struct heap *heap_open(void)
     struct heap *heap = calloc(1, sizeof *heap);
     if (heap)
         heap->mutator = midden_mutator_attach(memory, visit_stack, heap);
-    if (heap && heap->mutator)
+    if (heap && heap->mutator) {
+        midden_thread_name(heap->mutator, "scheme");
+        midden_heap_on_slow_safepoint(memory, print_report, stderr);
         return heap;
+    }
     fputs("scheme: no memory for a mutator\n", stderr);
     free(heap);
     midden_heap_destroy(memory);
     return NULL;
 }
 
-void heap_close(struct heap *heap)
+bool heap_close(struct heap *heap)
 {
     struct midden_heap *memory = midden_mutator_heap(heap->mutator);
+    struct midden_error error;
     midden_mutator_detach(heap->mutator);
+    bool written = midden_heap_close_outputs(memory, &error);
+    if (!written)
+        fprintf(stderr, "scheme: %s\n", error.message);
     midden_heap_destroy(memory);
     free(heap);
+    return written;
 }

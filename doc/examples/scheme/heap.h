@@ -38,8 +38,14 @@ scm heap_load_weak(struct heap *heap, scm table, size_t index);
 
 void heap_collect(struct heap *heap);
 
-/* Only main.c uses these. Opening prints the reason, and returns NULL, if it fails. */
+/* Whether a profile or a thread dump wants to hear of calls. The next three are used only if so. */
+bool heap_has_hooks(struct heap *heap);
+size_t heap_label(struct heap *heap, const char *name);
+void heap_call_enter(struct heap *heap, size_t label);
+void heap_call_exit(struct heap *heap);
+
+/* Only main.c uses these. If one fails it prints the reason, and returns NULL or false. */
 struct heap *heap_open(void);
-void heap_close(struct heap *heap);
+bool heap_close(struct heap *heap);
 
 #endif

@@ -29,6 +29,7 @@ enum {
 struct scheme {
     struct heap *heap;
     scm *top;
+    bool has_hooks;
     size_t depth;        /* procedures entered and not left */
     size_t symbols_used; /* slots of the table that hold a symbol, or once did */
     scheme_output_fn output;
@@ -64,7 +65,7 @@ enum operation {
 };
 
 /* A procedure's code opens with these. */
-enum { ENTRY_NAME, ENTRY_REQUIRED, ENTRY_HAS_REST, ENTRY_SLOTS };
+enum { ENTRY_NAME, ENTRY_REQUIRED, ENTRY_HAS_REST, ENTRY_LABEL, ENTRY_SLOTS };
 
 struct primitive {
     const char *name;
@@ -95,6 +96,9 @@ bool scheme_read(struct scheme *vm, struct reader *reader);
 
 /* print.c. Stops with "..." after about `limit` bytes. Returns false if it was cut short. */
 bool scheme_print(scm v, bool quoted, size_t limit, scheme_output_fn output, void *data);
+
+/* print.c. What a profile calls a procedure that is being compiled; 0 without the hooks. */
+size_t scheme_label(struct scheme *vm, scm name, const char *if_nameless);
 
 /* compile.c. Replaces the form on top of the stack with a procedure of no arguments. */
 void scheme_compile(struct scheme *vm);

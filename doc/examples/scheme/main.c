@@ -100,7 +100,8 @@ int main(int argc, char **argv)
     } else {
         fputs("scheme: out of memory while starting\n", stderr);
     }
-    heap_close(heap);
+    if (!heap_close(heap) && status == EXIT_SUCCESS)
+        status = EXIT_ERROR;
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fputs("scheme: cannot write the output\n", stderr);
         return EXIT_ERROR;

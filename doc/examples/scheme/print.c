@@ -120,3 +120,17 @@ bool scheme_print(scm v, bool quoted, size_t limit, scheme_output_fn output, voi
         output("...", strlen("..."), data);
     return !printer.cut;
 }
+
+/* Many procedures are called `loop`, so the place of the top-level form is a part of the name. */
+size_t scheme_label(struct scheme *vm, scm name, const char *if_nameless)
+{
+    if (!vm->has_hooks)
+        return 0;
+    scm string = is_symbol(name) ? slots_of(name)[SYMBOL_NAME] : 0;
+    const char *slash = strrchr(vm->source_name, '/');
+    char text[MESSAGE_BYTES];
+    snprintf(text, sizeof text, "%.*s@%s:%d", string ? (int)length_of(string) : -1,
+             string ? bytes_of(string) : if_nameless, slash ? slash + 1 : vm->source_name,
+             vm->line);
+    return heap_label(vm->heap, text);
+}

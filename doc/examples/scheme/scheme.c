@@ -92,6 +92,7 @@ struct scheme *scheme_create(struct heap *heap, scheme_output_fn output, void *d
     if (!vm)
         return NULL;
     vm->heap = heap;
+    vm->has_hooks = heap_has_hooks(heap);
     vm->output = output;
     vm->output_data = data;
     vm->top = vm->stack;
