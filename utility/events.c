@@ -42,12 +42,17 @@ void md_events_unsubscribe(struct md_events *events, midden_listener_fn listener
     pthread_mutex_unlock(&events->lock);
 }
 
-void md_events_emit(struct md_events *events, const struct midden_event *event)
+void md_events_deliver(struct md_events *events, const struct midden_event *event)
 {
-    pthread_mutex_lock(&events->lock);
     struct listener *entries = events->listeners.items;
     for (size_t i = 0; i < events->listeners.count; i++)
         entries[i].call(event, entries[i].data);
+}
+
+void md_events_emit(struct md_events *events, const struct midden_event *event)
+{
+    pthread_mutex_lock(&events->lock);
+    md_events_deliver(events, event);
     pthread_mutex_unlock(&events->lock);
 }
 

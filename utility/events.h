@@ -9,7 +9,7 @@
 
 struct md_events {
     uint64_t origin_ns;
-    pthread_mutex_t lock; /* for the list; held while a listener runs */
+    pthread_mutex_t lock; /* for the list; held while a listener runs, before any other */
     struct md_vector listeners;
 };
 
@@ -19,6 +19,9 @@ void md_events_destroy(struct md_events *events);
 bool md_events_subscribe(struct md_events *events, midden_listener_fn listener, void *data);
 void md_events_unsubscribe(struct md_events *events, midden_listener_fn listener, void *data);
 void md_events_emit(struct md_events *events, const struct midden_event *event);
+
+/* For one who holds the lock, to make a change and its events one step for the listeners. */
+void md_events_deliver(struct md_events *events, const struct midden_event *event);
 
 /* The one way in which collections reach a set of totals. */
 void md_stats_add_record(struct midden_stats *stats, const struct midden_record *record);

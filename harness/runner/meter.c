@@ -137,6 +137,9 @@ static void sample_live(uint64_t marked_bytes)
 
 void meter_event(const struct midden_event *event)
 {
+    /* Here no concurrent cycle can end, so the result and the library's files cover the same. */
+    if (event->kind == MIDDEN_EVENT_TIMED_END)
+        meter_end();
     bool begins = event->kind == MIDDEN_EVENT_SPAN_BEGIN;
     if (!begins && event->kind != MIDDEN_EVENT_SPAN_END)
         return;

@@ -65,8 +65,8 @@ static void *thread_main(void *data)
 
     pthread_barrier_wait(thread->barrier);
     if (task->index == 0) {
-        meter_end();
         set_timed(false);
+        meter_end();
     }
     pthread_barrier_wait(thread->barrier);
     untimed_step(task, workload->teardown);

@@ -50,6 +50,7 @@ struct midden_span {
     uint64_t end_ns;
     uint64_t cpu_ns; /* summed over the threads that worked on it */
     uint64_t used_before_bytes, used_after_bytes, heap_bytes;
+    bool timed; /* all of it passed while midden_heap_set_timed() was on */
 };
 
 /* A step of a collection, such as "roots" or "sweep". This struct will not grow. */
@@ -173,7 +174,8 @@ void midden_listener_remove(struct midden_heap *heap, midden_listener_fn listene
 /* The clock that events use. */
 uint64_t midden_heap_now_ns(const struct midden_heap *heap);
 
-/* Marks the part of a benchmark that counts. The listeners hear of it on the calling thread. */
+/* Marks the part of a benchmark that counts. The listeners hear of it on the calling thread.
+ * Not to be called by a listener. */
 void midden_heap_set_timed(struct midden_heap *heap, bool timed);
 
 /* Ends the files that options such as `stats-file` name; later events are in none of them. False

@@ -176,7 +176,7 @@ static const struct midden_record *publish(struct midden_heap *heap)
     struct md_record *record = recorder->current;
     /* Only now, so that what the listeners do with it is in no pause's time. */
     if (recorder->owes_cleanup)
-        md_events_emit(&heap->events, &(struct midden_event){.kind = MIDDEN_EVENT_CLEANUP,
+        md_events_deliver(&heap->events, &(struct midden_event){.kind = MIDDEN_EVENT_CLEANUP,
                                                              .record = &recorder->latest->shown});
     recorder->owes_cleanup = record->shown.cleanup_ns == MIDDEN_ABSENT;
     recorder->is_open = recorder->is_complete = false;
@@ -190,9 +190,10 @@ static const struct midden_record *publish(struct midden_heap *heap)
 }
 
 const struct midden_record *md_record_span_end(struct midden_heap *heap,
-                                               const struct midden_span *span)
+                                               struct midden_span *span)
 {
     struct md_record *record = heap->recorder.current;
+    span->timed = heap->recorder.timed && span->request_ns >= heap->recorder.timed_since_ns;
     end_phase(heap, span->end_ns);
     md_require(record->shown.span_count < MD_MAX_SPANS, "a collection has too many spans");
     struct midden_span *kept = &record->spans[record->shown.span_count++];
@@ -218,11 +219,12 @@ struct midden_record *midden_record_latest(struct midden_heap *heap)
 
 void midden_heap_set_timed(struct midden_heap *heap, bool timed)
 {
-    pthread_mutex_lock(&heap->lock);
-    bool changes = heap->recorder.timed != timed;
-    heap->recorder.timed = timed;
-    pthread_mutex_unlock(&heap->lock);
     struct midden_event event = {.kind = timed ? MIDDEN_EVENT_TIMED_BEGIN : MIDDEN_EVENT_TIMED_END};
-    if (changes)
-        md_events_emit(&heap->events, &event);
+    pthread_mutex_lock(&heap->events.lock);
+    if (heap->recorder.timed != timed) {
+        heap->recorder.timed = timed;
+        heap->recorder.timed_since_ns = midden_heap_now_ns(heap);
+        md_events_deliver(&heap->events, &event);
+    }
+    pthread_mutex_unlock(&heap->events.lock);
 }

@@ -32,7 +32,7 @@ MD_INLINE uint64_t *md_record_row(const struct md_record *record, size_t row)
     return record->worker_rows + row * record->shown.worker_count;
 }
 
-/* It belongs to whoever the heap's cycle does, but for the last two fields. */
+/* It belongs to whoever the heap's cycle does, but for the last three fields. */
 struct md_recorder {
     struct md_record *current;
     bool is_open, is_complete; /* `current` has a span, and its last span has begun */
@@ -43,7 +43,8 @@ struct md_recorder {
     struct md_vector stopped; /* the ids of the mutators in a pause */
     uint64_t last_mutator_id;
     struct md_record *latest; /* under the heap's lock; its epoch is 0 until there is one */
-    bool timed;               /* ditto */
+    bool timed;               /* these two are under the events' lock */
+    uint64_t timed_since_ns;
 };
 
 bool md_recorder_init(struct midden_heap *heap, struct midden_error *error);
@@ -61,9 +62,10 @@ void md_record_map(struct midden_heap *heap);
 /* Says that the span which is running is the collection's last. */
 void md_record_complete(struct midden_heap *heap);
 
-/* For span.c. The second adds a complete record to the totals, and then returns it. */
+/* For span.c. The second needs the events' lock; it adds a complete record to the totals, and
+ * then returns it. */
 void md_record_span_begin(struct midden_heap *heap, const struct midden_span *span);
 const struct midden_record *md_record_span_end(struct midden_heap *heap,
-                                               const struct midden_span *span);
+                                               struct midden_span *span);
 
 #endif

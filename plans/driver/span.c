@@ -50,11 +50,14 @@ void md_span_end(struct midden_heap *heap, struct md_span *span)
     if (shown->is_pause)
         list_mutators(heap, &event);
     shown->end_ns = midden_heap_now_ns(heap);
+    /* One step, so that all agree on which side of the timed part's edge it fell. */
+    pthread_mutex_lock(&heap->events.lock);
     const struct midden_record *record = md_record_span_end(heap, shown);
-    md_events_emit(&heap->events, &event);
+    md_events_deliver(&heap->events, &event);
     if (record)
-        md_events_emit(&heap->events,
-                       &(struct midden_event){.kind = MIDDEN_EVENT_COLLECTION, .record = record});
+        md_events_deliver(&heap->events, &(struct midden_event){.kind = MIDDEN_EVENT_COLLECTION,
+                                                                .record = record});
+    pthread_mutex_unlock(&heap->events.lock);
     /* If another collection follows in the same stop, its pause starts here. */
     if (shown->is_pause)
         heap->cycle.request_ns = shown->end_ns;

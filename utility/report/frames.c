@@ -129,9 +129,9 @@ bool md_frames_offer(struct md_frames *frames, const struct midden_map *map)
     if (!is_due(frames, kind, ordinal))
         return true;
     struct packer packer = {.frames = frames, .frame = &frames->frames[frames->count++]};
-    *packer.frame = (struct md_frame){
-        .kind = kind, .ordinal = ordinal, .epoch = map->epoch, .block_count = map->block_count};
+    *packer.frame = (struct md_frame){.kind = kind, .ordinal = ordinal, .epoch = map->epoch};
     midden_map_walk(map, pack_block, &packer);
+    packer.frame->block_count = packer.next_index;
     trim(&packer.frame->bytes);
     while (thin(frames))
         continue;

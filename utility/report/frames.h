@@ -29,7 +29,8 @@ enum md_frame_kind { MD_FRAME_YOUNG, MD_FRAME_FULL, MD_FRAME_DEFRAGMENTING, MD_F
 struct md_frame {
     enum md_frame_kind kind;
     uint64_t ordinal; /* among the collections of its kind */
-    uint64_t epoch, block_count;
+    uint64_t epoch;
+    uint64_t block_count;             /* up to the last that is held */
     uint64_t kept_blocks, live_bytes; /* the blocks with anything live, and how much that is */
     const char *type, *cause;         /* NULL until its collection has ended */
     uint64_t end_ns;

@@ -56,7 +56,7 @@ static void write_span(struct md_output *output, const struct midden_span *span)
     MEMBER(span, used_before_bytes);
     MEMBER(span, used_after_bytes);
     MEMBER(span, heap_bytes);
-    md_output_text(output, "}");
+    md_output_format(output, ",\"timed\":%s}", span->timed ? "true" : "false");
 }
 
 static void write_spans(struct md_output *output, const struct midden_record *record)

@@ -27,7 +27,7 @@ static void event(struct md_report *report, const struct midden_event *event)
     } else if (event->kind == MIDDEN_EVENT_COLLECTION) {
         state->collections++;
     } else if (event->kind == MIDDEN_EVENT_SPAN_END && event->span->is_pause &&
-               event->span->request_ns >= state->since_ns) {
+               (event->span->timed || !state->is_marked)) {
         state->pause_ns += event->span->end_ns - event->span->request_ns;
     }
 }

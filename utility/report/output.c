@@ -79,6 +79,18 @@ bool md_output_open(struct md_output *output, const char *option, const char *pa
     return refuse(output, reason, error);
 }
 
+bool md_output_differs(struct md_output *output, const struct md_output *other,
+                       struct midden_error *error)
+{
+    struct stat mine, theirs;
+    if (!output->replaces || fstat(output->descriptor, &mine) != 0 ||
+        fstat(other->descriptor, &theirs) != 0 || mine.st_dev != theirs.st_dev ||
+        mine.st_ino != theirs.st_ino)
+        return true;
+    md_output_close(output, NULL);
+    return refuse(output, "another option is writing it", error);
+}
+
 void md_output_fail(struct md_output *output, int failure)
 {
     if (!output->failure)

@@ -29,6 +29,10 @@ struct md_output {
 bool md_output_open(struct md_output *output, const char *option, const char *path,
                     enum md_output_kind kind, struct midden_error *error);
 
+/* Closes a summary and fails, if it would replace what `other` writes. */
+bool md_output_differs(struct md_output *output, const struct md_output *other,
+                       struct midden_error *error);
+
 void md_output_bytes(struct md_output *output, const char *bytes, size_t count);
 void md_output_text(struct md_output *output, const char *text);
 

@@ -93,7 +93,10 @@ bool md_reports_add(struct md_reports *reports, const char *option, const struct
         free(report);
         return md_fail(error, "option %s: there is no memory for its writer", option);
     }
-    if (!md_output_open(&report->output, option, path, writer->kind, error)) {
+    bool is_open = md_output_open(&report->output, option, path, writer->kind, error);
+    for (const struct md_report *other = reports->first; is_open && other; other = other->next)
+        is_open = md_output_differs(&report->output, &other->output, error);
+    if (!is_open) {
         free(report);
         return false;
     }

@@ -94,6 +94,7 @@ bool heap_close(struct heap *heap)
 {
     struct midden_heap *memory = midden_mutator_heap(heap->mutator);
     struct midden_error error;
+    midden_collection_wait(heap->mutator);
     midden_mutator_detach(heap->mutator);
     bool written = midden_heap_close_outputs(memory, &error);
     if (!written)
