@@ -32,8 +32,9 @@ include benchmarks/local.am
 include benchmarks/peers/local.am
 include doc/local.am
 include tests/local.am
+include tests/observe/local.am
 include tests/study/local.am
 include $(srcdir)/per-plan.am
 
 distclean-local:
-	rm -rf generated
+	rm -rf generated tests/observe/maven

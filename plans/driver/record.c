@@ -176,8 +176,9 @@ static const struct midden_record *publish(struct midden_heap *heap)
     struct md_record *record = recorder->current;
     /* Only now, so that what the listeners do with it is in no pause's time. */
     if (recorder->owes_cleanup)
-        md_events_deliver(&heap->events, &(struct midden_event){.kind = MIDDEN_EVENT_CLEANUP,
-                                                             .record = &recorder->latest->shown});
+        md_events_deliver(&heap->events,
+                          &(struct midden_event){.kind = MIDDEN_EVENT_CLEANUP,
+                                                 .record = &recorder->latest->shown});
     recorder->owes_cleanup = record->shown.cleanup_ns == MIDDEN_ABSENT;
     recorder->is_open = recorder->is_complete = false;
     pthread_mutex_lock(&heap->lock);
@@ -189,8 +190,7 @@ static const struct midden_record *publish(struct midden_heap *heap)
     return &record->shown;
 }
 
-const struct midden_record *md_record_span_end(struct midden_heap *heap,
-                                               struct midden_span *span)
+const struct midden_record *md_record_span_end(struct midden_heap *heap, struct midden_span *span)
 {
     struct md_record *record = heap->recorder.current;
     span->timed = heap->recorder.timed && span->request_ns >= heap->recorder.timed_since_ns;

@@ -65,7 +65,6 @@ void md_record_complete(struct midden_heap *heap);
 /* For span.c. The second needs the events' lock; it adds a complete record to the totals, and
  * then returns it. */
 void md_record_span_begin(struct midden_heap *heap, const struct midden_span *span);
-const struct midden_record *md_record_span_end(struct midden_heap *heap,
-                                               struct midden_span *span);
+const struct midden_record *md_record_span_end(struct midden_heap *heap, struct midden_span *span);
 
 #endif
