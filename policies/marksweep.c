@@ -77,9 +77,7 @@ static void *link_free_cells(struct md_allocator *allocator, unsigned size_class
         }
         uintptr_t stop =
             md_table_find(marks, cell, md_min(cell + wanted_bytes, last + MD_WORD_BYTES), true);
-        size_t run_bytes = cell_bytes;
-        while (cell + run_bytes < stop)
-            run_bytes += cell_bytes;
+        size_t run_bytes = ((uint32_t)(stop - cell - 1) / (uint32_t)cell_bytes + 1) * cell_bytes;
         md_allocator_hand_out(allocator, cell, run_bytes);
         wanted_bytes = md_less(wanted_bytes, run_bytes);
         for (uintptr_t end = cell + run_bytes; cell < end; cell += cell_bytes) {

@@ -24,7 +24,7 @@ bool md_block_set_add(struct md_block_set *set, uintptr_t block)
 {
     size_t index = index_of(set, block);
     uint64_t bit = UINT64_C(1) << (index % 64);
-    if (__atomic_load_n(&set->bits[index / 64], __ATOMIC_SEQ_CST) & bit)
+    if (md_block_set_contains(set, block))
         return false;
     size_t end = md_load(&set->end);
     while (end <= index && !__atomic_compare_exchange_n(&set->end, &end, index + 1, true,

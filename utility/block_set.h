@@ -19,6 +19,12 @@ void md_block_set_init(struct md_block_set *set, const struct md_metadata *metad
 bool md_block_set_add(struct md_block_set *set, uintptr_t block);
 bool md_block_set_remove(struct md_block_set *set, uintptr_t block);
 
+MD_INLINE bool md_block_set_contains(const struct md_block_set *set, uintptr_t block)
+{
+    size_t index = (block - set->base) / MD_BLOCK_BYTES;
+    return (__atomic_load_n(&set->bits[index / 64], __ATOMIC_SEQ_CST) >> (index % 64)) & 1;
+}
+
 /* The first block that starts at or after `from`, or 0. */
 uintptr_t md_block_set_next(const struct md_block_set *set, uintptr_t from);
 

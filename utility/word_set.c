@@ -4,34 +4,41 @@
 
 #include <string.h>
 
-void md_word_set_init(struct md_word_set *set, struct md_metadata *metadata, enum md_table table)
+void md_word_set_init(struct md_word_set *set, struct md_metadata *metadata, enum md_table table,
+                      const bool *shared)
 {
-    *set = (struct md_word_set){.metadata = metadata, .table = table};
+    *set = (struct md_word_set){.metadata = metadata, .table = table, .shared = shared};
     md_metadata_map(metadata, table);
     md_block_set_init(&set->blocks, metadata);
 }
 
-static void list_block(struct md_word_set *set, uintptr_t block)
+static bool is_shared(const struct md_word_set *set) { return !set->shared || *set->shared; }
+
+MD_INLINE void add_bits(struct md_word_set *set, size_t index, uint64_t mask)
 {
-    if (md_block_set_add(&set->blocks, block))
+    md_bits *word = md_table_bits(set->metadata->origins[set->table]) + index / 64;
+    if (is_shared(set))
+        __atomic_fetch_or(word, mask, __ATOMIC_SEQ_CST);
+    else
+        *word |= mask;
+    uintptr_t block = index * MD_WORD_BYTES;
+    if (!md_block_set_contains(&set->blocks, block) && md_block_set_add(&set->blocks, block))
         md_add(&set->block_count, 1);
 }
 
 void md_word_set_add_range(struct md_word_set *set, const void *first, size_t count)
 {
     md_metadata_use(set->metadata, set->table);
-    md_bits *bits = md_table_bits(set->metadata->origins[set->table]);
     size_t index = md_table_index((uintptr_t)first);
-    for (size_t end = index + count; index < end; index = md_round_down(index, 64) + 64) {
-        __atomic_fetch_or(&bits[index / 64], md_low_bits(end - index) << (index % 64),
-                          __ATOMIC_SEQ_CST);
-        list_block(set, index * MD_WORD_BYTES);
-    }
+    for (size_t end = index + count; index < end; index = md_round_down(index, 64) + 64)
+        add_bits(set, index, md_low_bits(end - index) << (index % 64));
 }
 
 void md_word_set_add(struct md_word_set *set, const void *address)
 {
-    md_word_set_add_range(set, address, 1);
+    md_metadata_use(set->metadata, set->table);
+    size_t index = md_table_index((uintptr_t)address);
+    add_bits(set, index, UINT64_C(1) << (index % 64));
 }
 
 static size_t take_from_block(struct md_word_set *set, uintptr_t block, uintptr_t *out,
@@ -40,14 +47,17 @@ static size_t take_from_block(struct md_word_set *set, uintptr_t block, uintptr_
     md_bits *bits = md_metadata_of(set->metadata, set->table, block);
     size_t count = 0;
     for (size_t i = 0; i < MD_BLOCK_WORDS / 64; i++) {
-        if (!__atomic_load_n(&bits[i], __ATOMIC_SEQ_CST))
+        uint64_t word = __atomic_load_n(&bits[i], __ATOMIC_SEQ_CST);
+        if (!word)
             continue;
-        uint64_t word = __atomic_exchange_n(&bits[i], 0, __ATOMIC_SEQ_CST);
+        if (is_shared(set))
+            word = __atomic_exchange_n(&bits[i], 0, __ATOMIC_SEQ_CST);
+        else
+            bits[i] = 0;
         for (; word && count < capacity; word &= word - 1)
             out[count++] = block + (i * 64 + md_lowest_bit(word)) * MD_WORD_BYTES;
         if (count == capacity) {
-            __atomic_fetch_or(&bits[i], word, __ATOMIC_SEQ_CST);
-            list_block(set, block);
+            add_bits(set, md_table_index(block) + i * 64, word);
             break;
         }
     }

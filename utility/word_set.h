@@ -12,9 +12,11 @@ struct md_word_set {
     enum md_table table;
     struct md_block_set blocks;
     size_t block_count; /* never too low once an add has returned */
+    const bool *shared; /* while this is false, one thread has the set to itself; NULL for never */
 };
 
-void md_word_set_init(struct md_word_set *set, struct md_metadata *metadata, enum md_table table);
+void md_word_set_init(struct md_word_set *set, struct md_metadata *metadata, enum md_table table,
+                      const bool *shared);
 
 /* Whoever takes the address sees what this thread wrote before. */
 void md_word_set_add(struct md_word_set *set, const void *address);

@@ -25,6 +25,9 @@ MIDDEN_BEGIN_DECLS
 
 #define MIDDEN_SIZE_CLASSES 48
 
+/* An allocation prefetches this far beyond its object: a little more than is zeroed at a time. */
+#define MIDDEN_PREFETCH_BYTES 10240
+
 /* Roots on the C stack: `count` adjacent slots. */
 struct midden_frame {
     struct midden_frame *caller;

@@ -77,6 +77,7 @@ MIDDEN_INLINE void *midden_allocate(struct midden_mutator *mutator, size_t bytes
         *list = (void *)*(midden_word *)object;
         *(midden_word *)object = 0;
     }
+    __builtin_prefetch((void *)((uintptr_t)object + MIDDEN_PREFETCH_BYTES), 1);
     if (MIDDEN_CONSERVATIVE)
         *midden_table_byte_(mutator->starts, object) |= (uint8_t)(1U << midden_table_bit_(object));
     return object;

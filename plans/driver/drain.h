@@ -85,16 +85,17 @@ MD_INLINE void md_drain_as(struct plan *plan, struct md_worker *worker, bool mov
     tracer.unmarked = unmarked;
     tracer.delays_marks = true;
     for (;;) {
-        while (entered - followed <= distance && tracer.top != list->bottom) {
+        if (md_likely(tracer.top != list->bottom)) {
             md_entry entry = md_unlikely(breadth_first) ? *list->bottom++ : *--tracer.top;
             if (md_unlikely(md_entry_count(entry))) {
                 md_follow_range(&tracer, entry);
-            } else {
-                __builtin_prefetch(md_header_of(md_entry_object(&tracer, entry)));
-                ring[entered++ % MD_RING_ENTRIES] = entry;
+                continue;
             }
-        }
-        if (md_unlikely(entered == followed)) {
+            __builtin_prefetch(md_header_of(md_entry_object(&tracer, entry)));
+            ring[entered++ % MD_RING_ENTRIES] = entry;
+            if (entered - followed <= distance)
+                continue;
+        } else if (md_unlikely(entered == followed)) {
             if (tracer.delayed == tracer.tested)
                 break;
             md_mark_oldest(&tracer);

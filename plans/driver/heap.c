@@ -21,12 +21,13 @@ static void init_tracing(struct midden_heap *heap)
     heap->trace.context = context;
     heap->trace.collection = &heap->cycle.collection;
     md_metadata_need(metadata, MD_TABLE_MARKS);
-    md_word_set_init(&heap->trace.slots, metadata, MD_TABLE_GREY_SLOTS);
-    md_word_set_init(&heap->trace.objects, metadata, MD_TABLE_GREY_OBJECTS);
-    md_word_set_init(&heap->trace.weak, metadata, MD_TABLE_WEAK);
-    md_word_set_init(&heap->trace.ephemerons, metadata, MD_TABLE_EPHEMERONS);
+    const bool *parallel = &heap->trace.parallel;
+    md_word_set_init(&heap->trace.slots, metadata, MD_TABLE_GREY_SLOTS, parallel);
+    md_word_set_init(&heap->trace.objects, metadata, MD_TABLE_GREY_OBJECTS, parallel);
+    md_word_set_init(&heap->trace.weak, metadata, MD_TABLE_WEAK, parallel);
+    md_word_set_init(&heap->trace.ephemerons, metadata, MD_TABLE_EPHEMERONS, parallel);
     if (context->traits.generational || context->traits.concurrent)
-        md_word_set_init(&heap->logged, metadata, MD_TABLE_LOGGED);
+        md_word_set_init(&heap->logged, metadata, MD_TABLE_LOGGED, NULL);
     if (context->traits.moves)
         md_metadata_map(metadata, MD_TABLE_PINS);
     heap->workers = md_map(&heap->mapper, heap->helpers.count * sizeof *heap->workers, 0);

@@ -28,6 +28,8 @@ enum md_allocator_kind {
     MD_ALLOCATOR_KINDS,
 };
 
+#define MD_REMEMBERED_UNITS 64
+
 struct md_mutator {
     struct midden_mutator fast_path;
     struct midden_heap *heap;
@@ -38,6 +40,9 @@ struct md_mutator {
     size_t reported_bytes; /* how much of its allocation the heap's total includes */
     unsigned disablings;   /* of collection, that it has yet to undo */
     struct md_snapshot_buffer snapshot;
+    /* To be logged. An atomic straight after the store would wait for its cache miss. */
+    const void *remembered[MD_REMEMBERED_UNITS];
+    size_t remembered_count;
     uint64_t event_id;          /* 0 until a pause meets it */
     struct md_tracked *tracked; /* NULL while the hooks are off */
 };

@@ -67,8 +67,18 @@ void md_mutator_report(struct md_mutator *mutator, size_t least_bytes)
     }
 }
 
+static void log_remembered(struct md_mutator *mutator)
+{
+    struct md_word_set *logged = &mutator->heap->logged;
+    for (size_t i = 0; i < mutator->remembered_count; i++)
+        if (!md_word_set_contains(logged, mutator->remembered[i]))
+            md_word_set_add(logged, mutator->remembered[i]);
+    mutator->remembered_count = 0;
+}
+
 void md_mutator_retire(struct md_mutator *mutator)
 {
+    log_remembered(mutator);
     for (int kind = 0; kind < MD_ALLOCATOR_KINDS; kind++) {
         struct md_allocator *allocator = &mutator->allocators[kind];
         if (allocator->space->policy->retire)
@@ -135,7 +145,10 @@ void midden_safepoint_slow(struct midden_mutator *mutator)
 
 void midden_remember_slow(struct midden_mutator *mutator, const void *object_or_slot)
 {
-    md_word_set_add(&md_heap_of(mutator)->logged, object_or_slot);
+    struct md_mutator *self = md_mutator_of(mutator);
+    self->remembered[self->remembered_count++] = object_or_slot;
+    if (self->remembered_count == MD_REMEMBERED_UNITS)
+        log_remembered(self);
 }
 
 static void copy_beside_marker(struct midden_mutator *mutator, midden_word *to,

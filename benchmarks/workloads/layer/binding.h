@@ -17,14 +17,14 @@ MIDDEN_INLINE size_t midden_binding_size(const void *object, uintptr_t header)
 MIDDEN_INLINE void midden_binding_scan(void *object, uintptr_t header,
                                        struct midden_visitor visitor)
 {
-    object_slot *slot = object_slots(object);
-    for (object_slot *tail = slot + header_slots(header); slot < tail; slot++)
+    object_slot *tail = object_slots(object) + header_slots(header);
+    for (object_slot *slot = object_slots(object); slot != tail; slot++)
         midden_visit(visitor, slot);
 
     enum object_kind kind = header_kind(header);
     if (__builtin_expect(kind <= OBJECT_DATA, 1))
         return;
-    object_slot *end = (object_slot *)object + header_words(header);
+    object_slot *slot = tail, *end = (object_slot *)object + header_words(header);
     if (kind == OBJECT_ARRAY) {
         midden_visit_range(visitor, slot, (size_t)(end - slot));
     } else if (kind == OBJECT_WEAK) {
