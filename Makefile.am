@@ -28,11 +28,13 @@ include plans/driver/threads/local.am
 include utility/report/local.am
 include harness/local.am
 include harness/midden_study/local.am
+include bindings/libgc/local.am
 include benchmarks/local.am
 include benchmarks/peers/local.am
 include doc/local.am
 include tests/local.am
 include tests/observe/local.am
+include tests/libgc/local.am
 include tests/study/local.am
 include $(srcdir)/per-plan.am
 

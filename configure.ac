@@ -76,6 +76,12 @@ PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes],
   [have_criterion=no; AC_MSG_WARN([Criterion is missing, so `make check' will fail])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
+dnl A sanitizer's runtime cannot be loaded into a program that was built without it.
+AS_CASE(["$CC $CFLAGS $LDFLAGS"], [*-fsanitize=*], [build_libgc=no], [build_libgc=yes])
+AM_CONDITIONAL([BUILD_LIBGC], [test "$build_libgc" = yes])
+PKG_CHECK_MODULES([BDW_GC], [bdw-gc], [have_bdw_gc=yes], [have_bdw_gc=no])
+AM_CONDITIONAL([HAVE_BDW_GC], [test "$have_bdw_gc" = yes])
+
 dnl The first python3 on PATH is often a private one, without the system's packages.
 AC_ARG_VAR([STUDY_PYTHON], [the Python for `midden study' and `midden report'])
 AC_CACHE_CHECK([for Python 3.10 with PyYAML, NumPy, SciPy, Matplotlib 3.6 and tqdm],

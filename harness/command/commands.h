@@ -10,6 +10,7 @@ int command_compare(struct request *request);
 int command_minheap(struct request *request);
 int command_census(struct request *request);
 int command_record(struct request *request);
+int command_exec(struct request *request);
 
 _Noreturn void command_python(const char *name, char **arguments);
 

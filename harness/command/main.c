@@ -24,6 +24,9 @@ static const struct command {
      FLAGS_JSON | FLAGS_WORKLOAD, command_census},
     {"record", "-o FILE -- PROGRAM [ARGUMENT]...", "Save a program's allocation trace",
      FLAGS_OUTPUT | FLAGS_PROGRAM, command_record},
+    {"exec", "[FLAG]... -- PROGRAM [ARGUMENT]...", "Run a program that links libgc on Midden",
+     FLAGS_PLAN | FLAGS_HEAP | FLAGS_COLLECTOR | FLAGS_OBSERVE | FLAGS_STATS | FLAGS_PROGRAM,
+     command_exec},
     {"study", "FILE --out DIR", "Run the experiments of a study file", 0, NULL},
     {"report", "DIR", "Make the figures and tables of a study", 0, NULL},
 };

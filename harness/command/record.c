@@ -2,6 +2,7 @@
  * ring in the format of glibc's mtrace. */
 #include "commands.h"
 #include "paths.h"
+#include "program.h"
 
 #include "harness/common/support.h"
 #include "harness/recorder/ring.h"
@@ -12,7 +13,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,80 +96,9 @@ static bool drain(struct ring *ring, struct output *output)
     return written > taken;
 }
 
-/* The program reaches our descriptors through /proc, so it may close all of its own. */
-static struct path path_of_descriptor(int fd)
-{
-    return path_of("/proc/%ld/fd/%d", (long)getpid(), fd);
-}
-
-static struct ring *ring_create(void)
-{
-    int fd = memfd_create("ring", MFD_CLOEXEC);
-    struct ring *ring = MAP_FAILED;
-    if (fd >= 0 && ftruncate(fd, sizeof *ring) == 0)
-        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (ring == MAP_FAILED)
-        die(STATUS_FAILED, "cannot make shared memory for the recording: %s", strerror(errno));
-    ring->recorder = getpid();
-    setenv(RING_VARIABLE, path_of_descriptor(fd).text, true);
-    return ring;
-}
-
-static void preload_recorder(void)
-{
-    struct path library = path_of_helper("midden-record.so");
-    int fd = open(library.text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        die(STATUS_FAILED, "cannot read %s: %s", library.text, strerror(errno));
-    /* LD_PRELOAD has no way to quote its separators. */
-    if (strpbrk(library.text, " :"))
-        library = path_of_descriptor(fd);
-    prepend_to_variable("LD_PRELOAD", library.text);
-}
-
-/* Returns the child, or -1 with errno set. */
-static pid_t start_program(char **program, struct ring *ring)
-{
-    int report[2], error = 0;
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return -1;
-    pid_t child = fork();
-    if (child == 0) {
-        ring->subject = getpid();
-        execvp(program[0], program);
-        error = errno;
-        _exit(write(report[1], &error, sizeof error) < 0 ? STATUS_FAILED : STATUS_USAGE);
-    }
-    if (child < 0)
-        error = errno;
-    close(report[1]);
-    if (read(report[0], &error, sizeof error) > 0)
-        waitpid(child, NULL, 0);
-    close(report[0]);
-    errno = error;
-    return error ? -1 : child;
-}
-
-static volatile sig_atomic_t subject;
-
-/* What the terminal sends has reached the program already. */
-static void forward_signal(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    int error = errno;
-    if (info->si_code != SI_KERNEL && subject)
-        kill(subject, number);
-    errno = error;
-}
-
 /* Returns the wait status. The recorder outlives an interrupt, to keep the trace so far. */
 static int follow_program(pid_t child, struct ring *ring, struct output *output)
 {
-    subject = child;
-    const int forwarded[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
-        sigaction(forwarded[i], &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
@@ -177,7 +106,7 @@ static int follow_program(pid_t child, struct ring *ring, struct output *output)
     while (waitpid(child, &status, WNOHANG) == 0)
         if (!drain(ring, output))
             usleep(1000);
-    subject = 0;
+    program_ended();
     drain(ring, output);
     return status;
 }
@@ -188,12 +117,13 @@ int command_record(struct request *request)
         die(STATUS_USAGE, "name %s, as in `midden record -o FILE -- PROGRAM ARGUMENT...`",
             request->output ? "a program" : "the file to write");
     const char *program = request->program[0];
-    preload_recorder();
-    struct ring *ring = ring_create();
+    program_load_from("LD_PRELOAD", "midden-record.so");
+    struct ring *ring = program_share_memory(RING_VARIABLE, sizeof *ring);
+    ring->recorder = getpid();
     struct output output;
     output_open(&output, request->output);
 
-    pid_t child = start_program(request->program, ring);
+    pid_t child = program_start(request->program, &ring->subject);
     if (child < 0) {
         int error = errno;
         output_close(&output, false);

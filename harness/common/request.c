@@ -130,7 +130,8 @@ static const struct flag flags[] = {
     {"--plan", "P", FLAGS_PLAN, "a plan or a baseline", .take = take_plan},
     {"--plans", "P,Q", FLAGS_COMPARE, "the plans to set against malloc (default: all)",
      .take = take_plans},
-    {"--heap", "SIZE|Nx", FLAGS_HEAP, "a size, or a multiple of the peak live bytes (default: 3x)",
+    {"--heap", "SIZE|Nx", FLAGS_HEAP,
+     "a size, or a multiple of the peak live bytes (default for a workload: 3x)",
      .take = take_heap},
     {"--threads", "N", FLAGS_WORKLOAD, "mutator threads (default: 1)", .take = take_threads},
     {"--gc-threads", "N", FLAGS_COLLECTOR, "collector threads", .option = "gc-threads"},
@@ -144,6 +145,8 @@ static const struct flag flags[] = {
      .option = "verify"},
     {"--stress", "SIZE", FLAGS_COLLECTOR, "collect after every SIZE of allocation",
      .option = "stress"},
+    {"--stats", "FILE", FLAGS_STATS, "write the result, as one JSON object",
+     .option = "stats-file"},
     {"--events", "FILE", FLAGS_OBSERVE, "write each collection's record, as JSON Lines",
      .option = "events-file"},
     {"--gc-log", "FILE", FLAGS_OBSERVE, "write a log in the JDK's unified format",
@@ -221,7 +224,7 @@ static char **flag_parse(struct request *request, unsigned groups, char **argume
         if (!value || strncmp(value, "--", 2) == 0)
             die(STATUS_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
     }
-    if (value && !*value && flag->group == FLAGS_OBSERVE)
+    if (value && !*value && (flag->group & (FLAGS_OBSERVE | FLAGS_STATS)))
         die(STATUS_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
     flag_apply(flag, request, value);
     return argument;

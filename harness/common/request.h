@@ -17,6 +17,7 @@ enum flag_group {
     FLAGS_PROGRAM = 1 << 8,  /* no flags, but a program and its arguments */
     FLAGS_RUNNER = 1 << 9,   /* what only the command says to a runner */
     FLAGS_OBSERVE = 1 << 10, /* files about one run */
+    FLAGS_STATS = 1 << 11,
     FLAGS_RUN = FLAGS_JSON | FLAGS_PLAN | FLAGS_WORKLOAD | FLAGS_HEAP | FLAGS_COLLECTOR,
 };
 

@@ -74,8 +74,10 @@ def _digest(paths: Iterable[Path], *facts: object) -> str:
 
 def _binaries(midden: str, plan: str) -> list[Path]:
     """The files that hold a plan's code."""
-    runner = next(p.get("runner") for p in catalogue_of(midden)["plans"] if p["name"] == plan)
-    return [Path(midden), *([Path(runner)] if runner else [])]
+    plans = catalogue_of(midden)["plans"]
+    runners = [Path(p["runner"]) for p in plans if p["name"] == plan and p.get("runner")]
+    libraries = [runner.parent / "libgc" / plan / "libgc.so.1" for runner in runners]
+    return [Path(midden), *runners, *filter(Path.exists, libraries)]
 
 
 def describe(study: Study, commands: dict[str, str]) -> Json:

@@ -337,6 +337,16 @@ def _check_whole(study: Study, root: Value, heaps: Value) -> None:
             )
 
 
+def _with_exec_baseline(catalogue: Json) -> Json:
+    """`midden exec` has the system's libgc even where that baseline's runner is not built."""
+    if any(plan["name"] == "libgc" for plan in catalogue["plans"]):
+        return catalogue
+    reason = "libgc's runner is not built; see doc/peers.md"
+    unsupported = {workload["name"]: reason for workload in catalogue["workloads"]}
+    libgc = {"name": "libgc", "limited": True, "collects": True, "unsupported": unsupported}
+    return catalogue | {"plans": [*catalogue["plans"], libgc]}
+
+
 def read(path: Path, catalogue: Json) -> Study:
     """`catalogue` is what `midden list --json` prints."""
     root = document.load(path)
@@ -351,11 +361,14 @@ def read(path: Path, catalogue: Json) -> Study:
     if not entries:
         raise root.error("`plans` or `configurations` is missing; add, say, `plans: [immix]`")
 
+    listed = fields["workloads"].words()
+    if any(e.is_mapping and "command" in e.fields(WORKLOAD_KEYS, SLIPS) for e in listed):
+        catalogue = _with_exec_baseline(catalogue)
     shared = _settings(fields, catalogue)
     configurations = [(e, c) for e in entries for c in _configurations(e, shared, catalogue)]
     workloads = [
         (entry, workload)
-        for entry in fields["workloads"].words()
+        for entry in listed
         for workload in _workloads(entry, fields.get("params"), catalogue)
     ]
     advice = "; remove one, or give each a `name`"

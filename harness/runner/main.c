@@ -6,6 +6,7 @@
 #include "harness/backend.h"
 #include "harness/common/build_info.h"
 #include "harness/common/settings.h"
+#include "harness/common/stats.h"
 #include "harness/common/support.h"
 #include "job.h"
 #include "latency.h"
@@ -18,8 +19,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { RESULT_SCHEMA = 1 };
 
 /* Any thread may have to report on the run. */
 static struct request request;

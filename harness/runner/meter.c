@@ -3,6 +3,7 @@
 
 #include "counters.h"
 #include "harness/backend.h"
+#include "harness/common/stats.h"
 #include "harness/common/support.h"
 
 #include <pthread.h>
@@ -30,26 +31,6 @@ static struct {
     struct counters *counters;
     uint64_t marked_bytes, most_marked_bytes;
 } meter;
-
-/* A level is reported as it stood at the end, and a total as its growth over the region. The
- * three totals of pauses come from the list instead, so that they always agree with it. */
-/* clang-format off */
-#define LEVEL(name) {#name, offsetof(struct midden_stats, name), false}
-#define TOTAL(name) {#name, offsetof(struct midden_stats, name), true}
-/* clang-format on */
-static const struct stat_field {
-    const char *name;
-    size_t offset;
-    bool is_total;
-} stat_fields[] = {
-    LEVEL(heap_bytes),          LEVEL(used_bytes),         LEVEL(reserve_bytes),
-    LEVEL(free_bytes),          LEVEL(peak_heap_bytes),    LEVEL(metadata_bytes),
-    TOTAL(allocated_bytes),     TOTAL(copied_bytes),       TOTAL(promoted_bytes),
-    TOTAL(marked_objects),      TOTAL(marked_bytes),       TOTAL(collections),
-    TOTAL(young_collections),   TOTAL(defrag_collections), TOTAL(concurrent_collections),
-    TOTAL(concurrent_failures), TOTAL(collector_cpu_ns),   TOTAL(remembered),
-    TOTAL(ephemeron_visits),    TOTAL(failed_allocations),
-};
 
 void meter_create(bool sample_live)
 {
@@ -154,11 +135,6 @@ void meter_event(const struct midden_event *event)
     pthread_mutex_unlock(&lock);
 }
 
-static uint64_t stat_at(const struct moment *moment, const struct stat_field *field)
-{
-    return *(const uint64_t *)((const char *)&moment->stats + field->offset);
-}
-
 static void report_pauses(json_t *result)
 {
     json_t *list = json_array();
@@ -185,13 +161,7 @@ void meter_report(json_t *result)
     json_object_set_new(result, "wall_ns", json_figure(meter.end.wall_ns - meter.begin.wall_ns));
     json_object_set_new(result, "cpu_ns", json_figure(meter.end.cpu_ns - meter.begin.cpu_ns));
     json_object_set_new(result, "peak_rss_bytes", json_figure(meter.peak_rss_bytes));
-    for (size_t i = 0; i < COUNT_OF(stat_fields); i++) {
-        const struct stat_field *field = &stat_fields[i];
-        uint64_t figure = stat_at(&meter.end, field), before = stat_at(&meter.begin, field);
-        if (field->is_total && figure != MIDDEN_ABSENT && before != MIDDEN_ABSENT)
-            figure -= before;
-        json_object_set_new(result, field->name, json_figure(figure));
-    }
+    stats_report(result, &meter.end.stats, &meter.begin.stats);
     report_pauses(result);
     json_object_set_new(result, "counters", counters_json(meter.counters));
     if (meter.sample_live)

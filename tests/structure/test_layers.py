@@ -24,6 +24,9 @@ PLAN_HEADERS = {"plan.h", "midden.h", "instantiate.h"}
 # The one door from the public headers to the implementation.
 INSTANTIATION = Path("include/midden/instantiate.h")
 
+# What a binding tells `midden exec`. It needs the public API alone.
+EXEC_CHANNEL = Path("harness/exec/channel.h")
+
 # A plan of one's own is written against the internal headers, as those in plans/ are.
 TUTORIAL = Path("doc/examples/tutorial")
 
@@ -62,6 +65,7 @@ def faults(root):
         layer = "plans" if path.is_relative_to(TUTORIAL) else path.parts[0]
         for target in included_by(root, path, text):
             allowed = target.parts[0] in MAY_INCLUDE[layer] or target.parent == path.parent
+            allowed |= layer == "bindings" and target == EXEC_CHANNEL
             if not allowed and path != INSTANTIATION:
                 yield f"{path} includes {target}"
             if (

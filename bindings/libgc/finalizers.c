@@ -1,0 +1,196 @@
+/* Finalizers: which are due after a trace, in what order, and who runs them. */
+#include "ledger.h"
+#include "shapes.h"
+#include "weak.h"
+
+#include "plans/driver/closure.h"
+
+enum order {
+    ORDERED,     /* it waits for the finalizable objects that can reach it, itself included */
+    IGNORE_SELF, /* the same, but for its pointers straight to itself */
+    UNORDERED,   /* nothing waits for it */
+    UNREACHABLE, /* as ORDERED, and it waits for unordered ones too */
+};
+
+/* By object; an entry's value is the finalizer's data. */
+static struct lg_ledger registered;
+
+/* Of entries. It has room for every registered one, so that a collection cannot fail to queue. */
+static struct md_vector queue;
+
+static size_t notified_collection;
+static uintptr_t object_in_cycle; /* one that can never be finalized, until the program is told */
+
+static struct lg_entry *queued(size_t index)
+{
+    return &md_vector_items(&queue, struct lg_entry)[index];
+}
+
+size_t lg_finalizers_count(void) { return registered.entries.count + queue.count; }
+
+void lg_finalizers_visit(struct lg_sink *sink)
+{
+    LG_FOR_EACH_ENTRY(entry, &registered)
+    if (lg_is_in_heap(entry->value))
+        sink->push(sink, &entry->value, 1);
+    for (size_t i = 0; i < queue.count; i++)
+        sink->push(sink, (midden_word[]){queued(i)->key, queued(i)->value}, 2);
+}
+
+static void revive(uintptr_t address)
+{
+    md_ref object = (md_ref)address;
+    lg_heap->ops.trace_objects(lg_heap->plan, &lg_heap->workers[0], &object, 1);
+}
+
+struct referents {
+    struct md_slot_reporter reporter;
+    uintptr_t ignored;
+};
+
+static void revive_referent(struct md_slot_reporter *reporter, md_slot slot,
+                            enum md_strength strength)
+{
+    uintptr_t object = lg_decode(*slot);
+    (void)strength;
+    if (object && object != md_container_of(reporter, struct referents, reporter)->ignored)
+        revive(object);
+}
+
+/* What an ordered object refers to is revived, and so must wait for a later collection. */
+static void revive_successors(void)
+{
+    LG_FOR_EACH_ENTRY(entry, &registered)
+    {
+        if (entry->order == UNORDERED || !lg_is_dead(entry->key))
+            continue;
+        struct referents referents = {{revive_referent},
+                                      entry->order == IGNORE_SELF ? entry->key : 0};
+        lg_heap->ops.report_slots((md_ref)entry->key, &referents.reporter);
+        md_closure_run(lg_heap, 1);
+        if (!lg_is_dead(entry->key))
+            object_in_cycle = entry->key;
+    }
+}
+
+/* All are chosen before any is revived, since unordered ones may refer to each other. */
+static void queue_dead(bool unreachable_ones)
+{
+    size_t first = queue.count;
+    LG_FOR_EACH_ENTRY(entry, &registered)
+    {
+        if ((entry->order == UNREACHABLE) == unreachable_ones && lg_is_dead(entry->key)) {
+            *queued(queue.count++) = *entry;
+            lg_ledger_remove(&registered, entry);
+        }
+    }
+    for (size_t i = first; i < queue.count; i++) {
+        if (lg_settings.on_finalizable)
+            lg_settings.on_finalizable((void *)queued(i)->key);
+        revive(queued(i)->key);
+    }
+    if (queue.count > first)
+        md_closure_run(lg_heap, lg_heap->helpers.count);
+}
+
+void lg_finalizers_select(void)
+{
+    /* An object that was freed with its finalizer still on has nothing left to finalize. */
+    LG_FOR_EACH_ENTRY(entry, &registered)
+    if (!(*lg_shape(entry->key) & MD_SHAPE_START))
+        lg_ledger_remove(&registered, entry);
+    revive_successors();
+    queue_dead(false);
+    queue_dead(true);
+}
+
+LG_EXPORT int GC_should_invoke_finalizers(void) { return md_load(&queue.count) > 0; }
+
+LG_EXPORT int GC_invoke_finalizers(void)
+{
+    int count = 0;
+    while (GC_should_invoke_finalizers()) {
+        lg_lock();
+        volatile struct lg_entry due = queue.count ? *queued(--queue.count) : (struct lg_entry){0};
+        lg_unlock();
+        if (due.finalizer) {
+            due.finalizer((void *)due.key, (void *)due.value);
+            count++;
+        }
+        due.key = due.value = 0;
+    }
+    return count;
+}
+
+bool lg_finalizers_attend(void)
+{
+    if (md_unlikely(md_load(&object_in_cycle))) {
+        uintptr_t object = __atomic_exchange_n(&object_in_cycle, 0, __ATOMIC_RELAXED);
+        if (object)
+            lg_warn("GC Warning: the object at %#lx reaches itself, so it is never finalized\n",
+                    object);
+    }
+    if (!GC_should_invoke_finalizers() || lg_self.depth > 0 || lg_self.is_finalizing)
+        return false;
+    if (GC_finalize_on_demand) {
+        size_t collection = GC_gc_no;
+        if (__atomic_exchange_n(&notified_collection, collection, __ATOMIC_RELAXED) != collection &&
+            GC_finalizer_notifier)
+            GC_finalizer_notifier();
+        return false;
+    }
+    lg_self.is_finalizing = true;
+    int count = GC_invoke_finalizers();
+    lg_self.is_finalizing = false;
+    return count > 0;
+}
+
+static bool replace(struct lg_entry *old, const struct lg_entry *wanted)
+{
+    struct lg_entry *entry;
+    if (!wanted->finalizer) {
+        if ((entry = lg_ledger_find(&registered, wanted->key))) {
+            *old = *entry;
+            lg_ledger_remove(&registered, entry);
+        }
+        return true;
+    }
+    if (!md_vector_reserve(&queue, lg_finalizers_count() + 1, sizeof *entry) ||
+        !(entry = lg_ledger_add(&registered, wanted->key)))
+        return false;
+    *old = *entry;
+    *entry = *wanted;
+    return true;
+}
+
+static void add(void *object, lg_finalizer_fn finalizer, void *data, lg_finalizer_fn *old_finalizer,
+                void **old_data, enum order order)
+{
+    struct lg_entry old = {0};
+    lg_lock();
+    struct lg_entry wanted = {lg_find((uintptr_t)object), (uintptr_t)data, finalizer, order};
+    bool is_done = !wanted.key || replace(&old, &wanted);
+    if (is_done && old_finalizer)
+        *old_finalizer = old.finalizer;
+    if (is_done && old_data)
+        *old_data = (void *)old.value;
+    lg_unlock();
+    if (!is_done)
+        lg_warn("GC Warning: there is no memory for the finalizer of %#lx\n", (uintptr_t)object);
+}
+
+#define REGISTER(name, order)                                                                      \
+    LG_EXPORT void name(void *object, lg_finalizer_fn finalizer, void *data,                       \
+                        lg_finalizer_fn *old_finalizer, void **old_data)                           \
+    {                                                                                              \
+        add(object, finalizer, data, old_finalizer, old_data, order);                              \
+    }
+
+REGISTER(GC_register_finalizer, ORDERED)
+REGISTER(GC_register_finalizer_ignore_self, IGNORE_SELF)
+REGISTER(GC_register_finalizer_no_order, UNORDERED)
+REGISTER(GC_register_finalizer_unreachable, UNREACHABLE)
+REGISTER(GC_debug_register_finalizer, ORDERED)
+REGISTER(GC_debug_register_finalizer_ignore_self, IGNORE_SELF)
+REGISTER(GC_debug_register_finalizer_no_order, UNORDERED)
+REGISTER(GC_debug_register_finalizer_unreachable, UNREACHABLE)

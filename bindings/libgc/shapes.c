@@ -1,0 +1,147 @@
+/* Finds objects from addresses inside them, and answers a program's questions about them. */
+#include "shapes.h"
+
+#include "threads.h"
+
+#define START_BITS (UINT64_C(0x0101010101010101) * MD_SHAPE_START)
+#define BLOCK_SHAPES (MD_BLOCK_BYTES / MD_GRANULE_BYTES)
+
+struct lg_shapes lg_shapes = {.displacements = {1}};
+
+void lg_shapes_start(void)
+{
+    struct md_metadata *metadata = md_heap_metadata(lg_heap);
+    md_metadata_need(metadata, MD_TABLE_SHAPES);
+    md_block_set_init(&lg_shapes.with_uncollectable, metadata);
+    md_pool_enable_shunning(&lg_heap->context.pool);
+    lg_shapes.table = metadata->origins[MD_TABLE_SHAPES];
+    lg_shapes.heap_base = metadata->base;
+    lg_shapes.heap_bytes = metadata->bytes;
+    /* These may lie in the program's static data, so they point at no object. */
+    GC_least_plausible_heap_addr = (void *)(metadata->base - MD_WORD_BYTES);
+    GC_greatest_plausible_heap_addr = (void *)(metadata->base + metadata->bytes);
+    lg_shapes_apply_interior();
+}
+
+void lg_shapes_apply_interior(void)
+{
+    lg_shapes.extra_bytes = GC_all_interior_pointers != 0;
+    lg_shapes.first_displacements =
+        GC_all_interior_pointers ? ~UINT64_C(0) : lg_shapes.displacements[0];
+}
+
+size_t lg_large_bytes(uintptr_t object) { return md_large_bytes(&lg_heap->large, (md_ref)object); }
+
+/* The last start at or before `address` in its block, or 0. It reads eight shapes at a time. */
+static uintptr_t find_start(uintptr_t address)
+{
+    const md_bits *shapes = (const md_bits *)lg_shapes.table;
+    size_t granule = address / MD_GRANULE_BYTES, word = granule / 8;
+    uint64_t starts = shapes[word] & (START_BITS >> 8 * (7 - granule % 8));
+    while (!starts) {
+        if (word % (BLOCK_SHAPES / 8) == 0)
+            return 0;
+        starts = shapes[--word] & START_BITS;
+    }
+    return (word * 8 + md_highest_bit(starts) / 8) * MD_GRANULE_BYTES;
+}
+
+MD_INLINE uintptr_t find_in_heap(uintptr_t address)
+{
+    unsigned tag = md_block_tag(md_heap_metadata(lg_heap), address);
+    if (tag == MD_TAG_FREE)
+        return 0;
+    if (tag == MD_TAG_PAGES)
+        return (uintptr_t)md_large_find(&lg_heap->large, address);
+    uintptr_t object = find_start(address);
+    return object && address - object < lg_bytes_of(object) ? object : 0;
+}
+
+uintptr_t lg_find(uintptr_t address) { return lg_is_in_heap(address) ? find_in_heap(address) : 0; }
+
+uintptr_t lg_find_or_shun(uintptr_t address)
+{
+    uintptr_t object = find_in_heap(address);
+    if (!object)
+        md_pool_shun(&lg_heap->context.pool, address);
+    return object;
+}
+
+bool lg_is_displacement(size_t offset)
+{
+    return lg_shapes.extra_bytes ||
+           (offset < LG_MAX_DISPLACEMENT && md_bits_test(lg_shapes.displacements, offset));
+}
+
+uintptr_t lg_decode_interior(uintptr_t address)
+{
+    uintptr_t object = lg_find_or_shun(address);
+    return object && lg_is_displacement(address - object) ? object : 0;
+}
+
+bool lg_is_dead(uintptr_t address)
+{
+    if (!lg_is_in_heap(address))
+        return false;
+    uintptr_t object = *lg_shape(address) & MD_SHAPE_START
+                           ? md_round_down(address, MD_GRANULE_BYTES)
+                           : find_in_heap(address);
+    return !object || !md_table_test(md_heap_table(lg_heap, MD_TABLE_MARKS), (void *)object);
+}
+
+/* Both uncollectable kinds have the same top five bits, which one comparison finds in 8 bytes. */
+static uint64_t uncollectable_among(uint64_t shapes)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t differs = (shapes ^ ones * (MD_SHAPE_START | LG_UNCOLLECTABLE << 2)) & ones * 0xf8;
+    return ~((differs >> 1) + ones * 0x7f) & START_BITS;
+}
+
+void lg_shapes_visit_uncollectable(void (*found)(md_ref object, void *data), void *data)
+{
+    MD_FOR_EACH_BLOCK (block, &lg_shapes.with_uncollectable) {
+        const md_bits *shapes = (const md_bits *)lg_shape(block);
+        bool has_any = false;
+        for (size_t word = 0; word < BLOCK_SHAPES / 8; word++) {
+            for (uint64_t bits = uncollectable_among(shapes[word]); bits; bits &= bits - 1) {
+                found((md_ref)(block + (word * 8 + md_lowest_bit(bits) / 8) * MD_GRANULE_BYTES),
+                      data);
+                has_any = true;
+            }
+        }
+        if (!has_any)
+            md_block_set_remove(&lg_shapes.with_uncollectable, block);
+    }
+}
+
+LG_EXPORT void GC_register_displacement(size_t offset)
+{
+    if (offset >= LG_MAX_DISPLACEMENT)
+        lg_fail("GC_register_displacement: %zu is not below %d", offset, LG_MAX_DISPLACEMENT);
+    __atomic_fetch_or(&lg_shapes.displacements[offset / 64], UINT64_C(1) << offset % 64,
+                      __ATOMIC_RELAXED);
+    if (offset < 64)
+        __atomic_fetch_or(&lg_shapes.first_displacements, UINT64_C(1) << offset, __ATOMIC_RELAXED);
+}
+
+LG_EXPORT void *GC_base(const void *address) { return (void *)lg_find((uintptr_t)address); }
+
+LG_EXPORT size_t GC_size(const void *object)
+{
+    uintptr_t start = lg_find((uintptr_t)object);
+    return start ? lg_bytes_of(start) : 0;
+}
+
+LG_EXPORT int GC_is_heap_ptr(const void *address)
+{
+    return lg_heap && md_pool_is_in_use(&lg_heap->context.pool, (uintptr_t)address);
+}
+
+LG_EXPORT int GC_get_kind_and_size(const void *object, size_t *bytes)
+{
+    if (bytes)
+        *bytes = GC_size(object);
+    return (int)lg_kind_of((uintptr_t)GC_base(object));
+}
+
+LG_EXPORT int GC_is_marked(const void *object) { return !lg_is_dead((uintptr_t)object); }
