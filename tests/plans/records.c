@@ -278,6 +278,7 @@ PlanTest(records, immix_accounts_for_every_byte_of_its_blocks, DEFRAGMENTS | PRE
     size_t cells = start_fragmented("never");
     const struct midden_record *record = collected(MIDDEN_COLLECT_FULL);
     const struct midden_immix_record *immix = all_spaces(record).immix;
+    CHECK(immix);
     uint64_t kept_blocks = immix->recyclable_blocks + immix->unavailable_blocks;
     CHECK_GE(immix->recyclable_blocks, 8);
     CHECK_EQ(kept_blocks * MIDDEN_BLOCK_BYTES, all_spaces(record).after_bytes);
@@ -298,6 +299,7 @@ PlanTest(records, a_defragmentation_names_its_sources_and_pins, DEFRAGMENTS | PR
     gc_set_pinned(vm.mutator, vm.roots[0], true);
     const struct midden_record *record = collected(MIDDEN_COLLECT_COMPACT);
     const struct midden_immix_record *immix = all_spaces(record).immix;
+    CHECK(immix);
     CHECK(record->defragmented && record->type == MIDDEN_TYPE_DEFRAGMENTING);
     CHECK_GT(immix->source_count, 0);
     CHECK_EQ(immix->source_count, seen.source_count);
