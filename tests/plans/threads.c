@@ -76,7 +76,7 @@ static atomic_size_t running;
 static void check_nobody_runs(const struct midden_event *event, void *data)
 {
     (void)data;
-    if (event->span->is_pause && event->kind == MIDDEN_EVENT_SPAN_BEGIN)
+    if (event->kind == MIDDEN_EVENT_SPAN_BEGIN && event->span->is_pause)
         CHECK_EQ(running, 0);
 }
 
