@@ -94,9 +94,10 @@ MIDDEN_INLINE void midden_safepoint(struct midden_mutator *mutator)
 /* Old objects are the marked ones. Each, or each of its fields, is logged once per cycle. */
 MIDDEN_INLINE void midden_remember_(struct midden_mutator *mutator, void *object, void *slot)
 {
+    if (MIDDEN_PLAN_BARRIER != MIDDEN_BARRIER_GENERATIONAL)
+        return;
     void *unit = MIDDEN_FIELD_LOGGING ? slot : object;
-    if (MIDDEN_PLAN_BARRIER == MIDDEN_BARRIER_GENERATIONAL &&
-        __builtin_expect(midden_table_test_(mutator->marks, object), 0) &&
+    if (__builtin_expect(midden_table_test_(mutator->marks, object), 0) &&
         !midden_table_test_(mutator->logged, unit))
         midden_remember_slow(mutator, unit);
 }

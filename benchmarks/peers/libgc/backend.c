@@ -24,7 +24,7 @@ const struct backend backend = {
 
 enum { LIBGC_BLOCK_BYTES = 4096, LIBGC_LEAST_HEAP_BYTES = 65536 };
 
-static struct peer_options options;
+static struct peer_options settings;
 static GC_push_other_roots_proc push_thread_stacks;
 
 /* Where libgc does not look. A mutator takes the lock, and a collection needs none. */
@@ -100,18 +100,18 @@ static void ask_for_huge_pages(void)
     GC_free(probe);
 }
 
-void backend_start(const struct midden_options *given, struct job *job, struct task *tasks)
+void backend_start(const struct midden_options *options, struct job *job, struct task *tasks)
 {
-    options = peer_options_read(given, false);
+    settings = peer_options_read(options, false);
     world_create(job, tasks, sizeof(struct mutator));
-    size_t bytes = (options.heap_bytes + LIBGC_BLOCK_BYTES - 1) & -(size_t)LIBGC_BLOCK_BYTES;
+    size_t bytes = (settings.heap_bytes + LIBGC_BLOCK_BYTES - 1) & -(size_t)LIBGC_BLOCK_BYTES;
     if (bytes < LIBGC_LEAST_HEAP_BYTES)
-        options.heap_bytes = bytes = LIBGC_LEAST_HEAP_BYTES;
+        settings.heap_bytes = bytes = LIBGC_LEAST_HEAP_BYTES;
 
     /* It is to fill the whole heap before it collects, and to keep what it has mapped. */
     setenv("GC_INITIAL_HEAP_SIZE", words("%zu", bytes).text, true);
     setenv("GC_MAXIMUM_HEAP_SIZE", words("%zu", bytes).text, true);
-    setenv("GC_MARKERS", words("%u", options.gc_threads).text, true);
+    setenv("GC_MARKERS", words("%u", settings.gc_threads).text, true);
     setenv("GC_USE_ENTIRE_HEAP", "1", true);
     setenv("GC_UNMAP_THRESHOLD", "0", true);
     GC_set_dont_expand(true);
@@ -122,8 +122,8 @@ void backend_start(const struct midden_options *given, struct job *job, struct t
     GC_init();
     GC_clear_roots();
     GC_allow_register_threads();
-    options.gc_threads = (unsigned)GC_get_parallel() + 1;
-    if (options.huge_pages)
+    settings.gc_threads = (unsigned)GC_get_parallel() + 1;
+    if (settings.huge_pages)
         ask_for_huge_pages();
 
     push_thread_stacks = GC_get_push_other_roots();
@@ -155,7 +155,7 @@ void backend_stats(struct midden_stats *stats)
 {
     GC_word heap_bytes, free_bytes, total_bytes;
     GC_get_heap_usage_safe(&heap_bytes, &free_bytes, NULL, NULL, &total_bytes);
-    stats->heap_bytes = options.heap_bytes;
+    stats->heap_bytes = settings.heap_bytes;
     stats->used_bytes = heap_bytes - free_bytes;
     stats->reserve_bytes = 0;
     stats->free_bytes = free_bytes;
@@ -167,8 +167,8 @@ void backend_report(json_t *result)
 {
     unsigned version = GC_get_version();
     peer_options_report(
-        &options, words("libgc %u.%u.%u", version >> 16, version >> 8 & 0xff, version & 0xff).text,
-        words("heap=%zu markers=%u", GC_get_heap_size(), options.gc_threads).text, result);
+        &settings, words("libgc %u.%u.%u", version >> 16, version >> 8 & 0xff, version & 0xff).text,
+        words("heap=%zu markers=%u", GC_get_heap_size(), settings.gc_threads).text, result);
 }
 
 void *libgc_allocate(struct mutator *mutator, bool scanned, size_t bytes)

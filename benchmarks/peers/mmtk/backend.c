@@ -21,7 +21,7 @@ enum { MMTK_PAGE_BYTES = 4096 };
 /* The binding keeps forwarding bits at the top of the header's size field. */
 #define MMTK_MAX_OBJECT_BYTES (((size_t)8 << 30) - OBJECT_WORD_BYTES)
 
-static struct peer_options options;
+static struct peer_options settings;
 static struct words core_options;
 static _Atomic uint64_t young_collections, allocated_bytes;
 
@@ -30,25 +30,25 @@ static _Atomic uint64_t young_collections, allocated_bytes;
 static size_t side_table_bytes(size_t heap_bytes)
 {
     enum { MOST_TABLES = 12 };
-    size_t bit_per_word = heap_bytes / 64, bytes = (size_t)MOST_TABLES * MMTK_PAGE_BYTES;
+    size_t bytes = (size_t)MOST_TABLES * MMTK_PAGE_BYTES;
     if (MMTK_LINES) /* object marks, line marks, and two bytes a block */
-        bytes += bit_per_word + heap_bytes / 256 + heap_bytes / 16384;
+        bytes += heap_bytes / 64 + heap_bytes / 256 + heap_bytes / 16384;
     if (MMTK_FREE_LISTS) /* object marks, and under 64 bytes a block */
-        bytes += bit_per_word + heap_bytes / 1024;
-    if (MMTK_GENERATIONAL)
-        bytes += bit_per_word;
+        bytes += heap_bytes / 64 + heap_bytes / 1024;
+    if (MMTK_GENERATIONAL) /* log bits */
+        bytes += heap_bytes / 64;
     return bytes + heap_bytes / 16384; /* two bits for each page of a large object */
 }
 
-void backend_start(const struct midden_options *given, struct job *job, struct task *tasks)
+void backend_start(const struct midden_options *options, struct job *job, struct task *tasks)
 {
-    options = peer_options_read(given, MMTK_GENERATIONAL);
+    settings = peer_options_read(options, MMTK_GENERATIONAL);
     core_options = words("plan=%s gc_trigger=FixedHeapSize:%zu threads=%u transparent_hugepages=%s "
                          "no_finalizer=true no_reference_types=true",
-                         MMTK_PLAN, options.heap_bytes + side_table_bytes(options.heap_bytes),
-                         options.gc_threads, options.huge_pages ? "true" : "false");
-    if (options.nursery_bytes)
-        core_options = words("%s nursery=Fixed:%zu", core_options.text, options.nursery_bytes);
+                         MMTK_PLAN, settings.heap_bytes + side_table_bytes(settings.heap_bytes),
+                         settings.gc_threads, settings.huge_pages ? "true" : "false");
+    if (settings.nursery_bytes)
+        core_options = words("%s nursery=Fixed:%zu", core_options.text, settings.nursery_bytes);
     world_create(job, tasks, sizeof(struct mutator));
     if (!binding_start(core_options.text))
         die(STATUS_USAGE, "mmtk-core refuses the options %s", core_options.text);
@@ -86,7 +86,7 @@ void backend_detach(struct mutator *mutator)
 
 void backend_stats(struct midden_stats *stats)
 {
-    stats->heap_bytes = options.heap_bytes;
+    stats->heap_bytes = settings.heap_bytes;
     stats->used_bytes = binding_used_bytes();
     stats->reserve_bytes = binding_reserve_bytes();
     stats->collections = world_collections();
@@ -98,7 +98,7 @@ void backend_stats(struct midden_stats *stats)
 
 void backend_report(json_t *result)
 {
-    peer_options_report(&options, words("mmtk-core %s", binding_core_version()).text,
+    peer_options_report(&settings, words("mmtk-core %s", binding_core_version()).text,
                         core_options.text, result);
 }
 

@@ -22,7 +22,7 @@ class Duel:
     seed: int
     samples: dict[str, list[stats.Pairs]] = field(default_factory=lambda: defaultdict(list))
     failures: tuple[Counter[str], Counter[str]] = field(
-        default_factory=lambda: (Counter(), Counter())
+        default_factory=lambda: (Counter[str](), Counter[str]())
     )
 
     def add(self, workload: str, above: Cell, below: Cell) -> None:
