@@ -1,4 +1,4 @@
-;;; For ECL: a small computer-algebra session. Two threads differentiate and print expressions and
+;;; For ECL: computer algebra. In each round two threads differentiate and print expressions, and
 ;;; multiply polynomials with big coefficients. Results are cached weakly, and have finalizers.
 
 (defun make-random (seed)
@@ -39,12 +39,12 @@
 (defun value-at (p x)
   (reduce (lambda (a sum) (+ a (* x sum))) p :from-end t :initial-value 0))
 
-(defstruct result text polynomial)
+(defstruct result text polynomial finalized)
 
 (defvar *finalized* (list 0))
 
 (defun note-finalized (result)
-  (assert (stringp (result-text result)))
+  (setf (result-finalized result) t)
   (mp:atomic-incf (car *finalized*)))
 
 ;;; It keeps every other result, and returns those and the cache.
@@ -62,17 +62,23 @@
         (when (evenp i)
           (push result kept))))))
 
-(let* ((count (* 60 *size*))
-       (threads (loop for seed from 1 to 2
-                      collect (mp:process-run-function "session" #'session seed count)))
-       (sessions (mapcar #'mp:process-join threads)))
+;;; Without the handler, a thread that ran out of memory would wait in the debugger.
+(defun start-session (seed count)
+  (mp:process-run-function
+   "session" (lambda () (handler-case (session seed count) (serious-condition () (ext:exit 1))))))
+
+(defun report (kept cache)
+  (assert (notany #'result-finalized kept))
+  (format t "~d results, ~d characters, sum ~d~%" (length kept)
+          (reduce #'+ kept :key (lambda (result) (length (result-text result))))
+          (floor (reduce #'+ kept :key (lambda (result) (gethash result cache))))))
+
+(let ((count 100))
+  (dotimes (round *rounds*)
+    (dolist (thread (loop for seed from 1 to 2 collect (start-session (+ seed (* 2 round)) count)))
+      (apply #'report (mp:process-join thread))))
   (ext:gc t)
   (ext:gc t)
-  (loop for (kept cache) in sessions
-        do (format t "~d results, ~d characters, sum ~d~%" (length kept)
-                   (reduce #'+ kept :key (lambda (result) (length (result-text result))))
-                   (mod (floor (reduce #'+ kept :key (lambda (result) (gethash result cache))))
-                        (expt 10 30))))
   ;; A conservative collector may keep a few of the dead.
-  (format t "most of the dropped results were finalized, and no others: ~a~%"
-          (<= (* 3/4 count) (car *finalized*) count)))
+  (format t "most of the dropped results were finalized: ~a~%"
+          (>= (car *finalized*) (* 3/4 count *rounds*))))

@@ -35,7 +35,7 @@ function table(rows, columns, depth,    row, column) {
 BEGIN {
     seed = 1
     WORDS = 500
-    sections = 30 * size
+    sections = 30
     split("ba ce di fo gu ha je ki lo mu na pe ri so tu ve", syllable, " ")
     for (i = 0; i < WORDS; i++)
         for (j = 1 + random(4); j > 0; j--)

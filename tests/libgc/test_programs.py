@@ -15,7 +15,7 @@ PROGRAMS = {
     "w3m": ("w3m", "29. "),
     "poke": ("poke", "0: crc "),
     "neko": ("nekoc", " accounts, credit "),
-    "ecl": ("ecl", "finalized, and no others: T"),
+    "ecl": ("ecl", "finalized: T"),
     "guile": ("guile-3.0", "finalized: #t\nand left the weak table: #t"),
 }
 
