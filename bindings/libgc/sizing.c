@@ -61,6 +61,7 @@ static void apply_max(void)
 
 void lg_sizing_start(void)
 {
+    lg_heap->sizer.counts_holes = given_ratio != 0;
     floor_bytes = lg_heap->context.options.heap_min_bytes;
     ceiling_bytes = lg_heap->context.options.heap_max_bytes;
     apply_max();

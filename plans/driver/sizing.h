@@ -4,8 +4,9 @@
 
 #include "../../utility/base.h"
 
-/* Running averages over full collections, for MemBalancer. */
 struct md_sizer {
+    bool counts_holes; /* a binding's choice: free space in blocks in use is part of the room */
+    /* Running averages over full collections, for MemBalancer. */
     double allocated_bytes, mutator_ns, traced_bytes, collector_ns;
     uint64_t last_end_ns;
     size_t last_allocated_bytes;
