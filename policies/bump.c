@@ -32,8 +32,11 @@ static void open_window(struct md_allocator *allocator)
     if (!allocator->fast_path || bytes == 0 || (context->marking && context->pool.poisons))
         return;
     uintptr_t start = carve(allocator, main, bytes);
+    /* Every word at which an object may start. Past those, a mark would make a slot of the next
+     * object pass for a header. */
     if (context->marking)
-        md_table_set_range(md_space_table(allocator->space, MD_TABLE_MARKS), start, bytes, false);
+        md_table_set_range(md_space_table(allocator->space, MD_TABLE_MARKS), start,
+                           md_less(bytes, context->traits.header_offset_bytes), false);
     allocator->fast_path->cursor = start;
     allocator->fast_path->limit = start + bytes;
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define SAMPLES 4
+
 void md_space_init(struct md_space *space, struct md_context *context, const char *name,
                    const struct md_policy *policy)
 {
@@ -75,6 +77,21 @@ size_t md_block_marked_bytes(const struct md_space *space, uintptr_t block)
     MD_FOR_EACH_BIT (object, md_space_table(space, MD_TABLE_MARKS), block, block + MD_BLOCK_BYTES)
         bytes += space->context->traits.object_bytes((md_ref)object);
     return bytes;
+}
+
+size_t md_block_estimate_marked_bytes(const struct md_space *space, uintptr_t block)
+{
+    size_t count = md_block_mark_count(space, block), samples = 0, bytes = 0;
+    if (count <= SAMPLES)
+        return md_block_marked_bytes(space, block);
+    for (uintptr_t from = block, end = block + MD_BLOCK_BYTES; from < end; samples++) {
+        uintptr_t object = md_table_find(md_space_table(space, MD_TABLE_MARKS), from, end, true);
+        if (object == end)
+            break;
+        bytes += space->context->traits.object_bytes((md_ref)object);
+        from = md_round_up(object + 1, MD_BLOCK_BYTES / SAMPLES);
+    }
+    return bytes * count / md_max(samples, 1);
 }
 
 /* Atomic, as a mutator may be pinning a live neighbour. */

@@ -28,6 +28,8 @@ struct md_context {
     /* These change only while the world is stopped, or a concurrent sweep ends. */
     bool marking;  /* beside the mutators: new objects are born marked */
     bool sweeping; /* beside the mutators */
+    /* As the last collection ended: what was marked, and what else the spaces held. */
+    size_t marked_bytes, slack_bytes;
 };
 
 enum md_kind {
@@ -152,6 +154,9 @@ void md_space_release(struct md_space *space, const struct md_collection *collec
 
 size_t md_block_mark_count(const struct md_space *space, uintptr_t block);
 size_t md_block_marked_bytes(const struct md_space *space, uintptr_t block);
+
+/* The same from the sizes of a few of them, so it may be more than the block. */
+size_t md_block_estimate_marked_bytes(const struct md_space *space, uintptr_t block);
 
 /* For a block that stays: drops the pins and starts of its dead objects, and poisons them. */
 void md_block_forget_dead(const struct md_space *space, uintptr_t block);

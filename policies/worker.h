@@ -9,7 +9,8 @@
 struct md_trace {
     struct md_context *context;
     const struct md_collection *collection;
-    struct md_word_set slots, objects; /* to follow and to scan, beside those on the worklists */
+    /* Beside the worklists: slots to follow, and the headers of marked objects to scan. */
+    struct md_word_set grey;
     struct md_word_set weak, ephemerons;
     bool parallel;   /* helpers may be running, so marks and claims must be atomic */
     bool any_stayed; /* an object in a condemned block has been marked; any worker sets it */

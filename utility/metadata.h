@@ -36,8 +36,7 @@
     X(OFFSETS, 2 * (MD_BLOCK_WORDS / 64), false)                                                   \
     /* Word sets: what a barrier logged, what a worklist spilled, and weak slots. */               \
     X(LOGGED, MD_BIT_TABLE_BYTES, false)                                                           \
-    X(GREY_SLOTS, MD_BIT_TABLE_BYTES, false)                                                       \
-    X(GREY_OBJECTS, MD_BIT_TABLE_BYTES, false)                                                     \
+    X(GREY, MD_BIT_TABLE_BYTES, false)                                                             \
     X(WEAK, MD_BIT_TABLE_BYTES, false)                                                             \
     X(EPHEMERONS, MD_BIT_TABLE_BYTES, false)
 

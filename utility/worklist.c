@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Enough to make a trip to a shared set worth while, and few enough to leave others some. */
-#define REFILL_ENTRIES 512
-
 #define KEPT_RANGES 256
 
 /* Less than a quarter of the smallest list, which is the least that a spill leaves. */
@@ -23,7 +20,7 @@ void md_worklist_init(struct md_worklist *list, struct md_mapper *mapper, size_t
 static size_t length(const struct md_worklist *list) { return (size_t)(list->top - list->bottom); }
 
 void md_worklist_make_room(struct md_worklist *list, bool breadth_first,
-                           struct md_word_set *objects, struct md_word_set *slots)
+                           struct md_word_set *spilled, size_t header_offset_bytes)
 {
     /* A few ranges stay, since a range as a set of slots is no smaller, and no quicker. */
     md_entry kept[KEPT_RANGES];
@@ -31,28 +28,21 @@ void md_worklist_make_room(struct md_worklist *list, bool breadth_first,
     while (length(list) + kept_count > md_worklist_room(list)) {
         md_entry entry = breadth_first ? *--list->top : *list->bottom++;
         md_entry later = breadth_first ? list->top[-SPILL_AHEAD] : list->bottom[SPILL_AHEAD];
-        md_word_set_prefetch(md_entry_is_slot(later) ? slots : objects, md_entry_slot(later));
-        if (!md_entry_count(entry))
-            md_word_set_add(md_entry_is_slot(entry) ? slots : objects, md_entry_slot(entry));
+        md_word_set_prefetch(spilled, md_entry_slot(later));
+        if (md_entry_is_slot(entry))
+            md_word_set_add(spilled, md_entry_slot(entry));
+        else if (!md_entry_count(entry))
+            md_word_set_add(spilled, (void *)(entry + header_offset_bytes));
         else if (kept_count < md_min(KEPT_RANGES, md_worklist_room(list) / 2))
             kept[kept_count++] = entry;
         else
-            md_word_set_add_range(slots, md_entry_slot(entry), md_entry_count(entry));
+            md_word_set_add_range(spilled, md_entry_slot(entry), md_entry_count(entry));
     }
     size_t count = length(list);
     memmove(list->start + kept_count, list->bottom, count * sizeof(md_entry));
     memcpy(list->start, kept, kept_count * sizeof(md_entry));
     list->bottom = list->start;
     list->top = list->start + kept_count + count;
-}
-
-size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *set)
-{
-    size_t count =
-        md_word_set_take(set, list->start, md_min(md_worklist_room(list), REFILL_ENTRIES));
-    list->bottom = list->start;
-    list->top = list->start + count;
-    return count;
 }
 
 void md_exchange_init(struct md_exchange *exchange)

@@ -34,19 +34,16 @@ struct md_worklist {
 
 void md_worklist_init(struct md_worklist *list, struct md_mapper *mapper, size_t bytes);
 
-/* Frees the upper half of a full list. The entries that would be taken last are spilled, to one
- * set or the other. */
+/* Frees the upper half of a full list. The entries that would be taken last are spilled: a
+ * slot as its address, and an object as that of its header. */
 void md_worklist_make_room(struct md_worklist *list, bool breadth_first,
-                           struct md_word_set *objects, struct md_word_set *slots);
+                           struct md_word_set *spilled, size_t header_offset_bytes);
 
 /* How many entries an empty list takes without spilling any. */
 MD_INLINE size_t md_worklist_room(const struct md_worklist *list)
 {
     return (size_t)(list->end - list->start) / 2;
 }
-
-/* Fills an empty list from a set. Returns how many entries it took. */
-size_t md_worklist_refill(struct md_worklist *list, struct md_word_set *set);
 
 #define MD_EXCHANGE_ENTRIES 2048
 

@@ -13,7 +13,7 @@ struct midden_defrag_state {
     bool exhausted;           /* an allocation failed */
     bool defragmented_last;   /* the previous full collection defragmented */
     size_t recyclable_blocks; /* with holes that no allocator has reached */
-    double fragmentation;     /* the share of the heap that the last sweep found in holes */
+    double fragmentation;     /* the share of the heap held but not live after the last sweep */
 };
 
 typedef bool (*midden_defrag_trigger_fn)(const struct midden_defrag_state *state, void *data);
@@ -24,7 +24,7 @@ struct midden_defrag_block {
     unsigned spills;          /* unmarked lines that directly follow a marked one */
     unsigned holes;           /* runs of free lines */
     unsigned available_lines; /* free lines that no allocator has reached since */
-    size_t live_bytes;        /* exact in an emergency; otherwise its unavailable lines */
+    size_t live_bytes;        /* exact in an emergency; otherwise an estimate */
     bool source;              /* the selector sets this to have the block evacuated */
 };
 

@@ -11,16 +11,35 @@ static bool is_interrupted(const struct midden_heap *heap)
     return md_load(&heap->concurrent.interrupted);
 }
 
-static size_t take_slots(struct midden_heap *heap, struct md_worker *worker,
-                         struct md_word_set *set)
+static size_t take_words(struct md_worker *worker, struct md_word_set *set, uintptr_t *words)
 {
-    uintptr_t slots[MD_BATCH_SLOTS];
-    size_t count =
-        md_word_set_take(set, slots, md_min(MD_BATCH_SLOTS, md_worklist_room(&worker->list)));
+    return md_word_set_take(set, words, md_min(MD_BATCH_SLOTS, md_worklist_room(&worker->list)));
+}
+
+static void visit_slots(struct midden_heap *heap, struct md_worker *worker, const uintptr_t *slots,
+                        size_t count)
+{
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch((void *)slots[i]);
     if (count > 0)
         heap->ops.visit_slots(worker, slots, count);
+}
+
+/* A header is never a slot, so the marks tell the two kinds of grey word apart. */
+static size_t take_grey(struct midden_heap *heap, struct md_worker *worker)
+{
+    uintptr_t words[MD_BATCH_SLOTS];
+    size_t count = take_words(worker, &heap->trace.grey, words), slots = 0;
+    worker->list.bottom = worker->list.top = worker->list.start;
+    for (size_t i = 0; i < count; i++) {
+        md_ref object = (md_ref)(words[i] - heap->context.traits.header_offset_bytes);
+        if (midden_heap_contains(heap, object) &&
+            md_table_test(md_heap_table(heap, MD_TABLE_MARKS), object))
+            *worker->list.top++ = (md_entry)object;
+        else
+            words[slots++] = words[i];
+    }
+    visit_slots(heap, worker, words, slots);
     return count;
 }
 
@@ -28,11 +47,13 @@ static size_t take_slots(struct midden_heap *heap, struct md_worker *worker,
 static size_t take_logged(struct midden_heap *heap, struct md_worker *worker)
 {
     const struct md_traits *traits = &heap->context.traits;
-    if (traits->generational && traits->field_logging)
-        return take_slots(heap, worker, &heap->logged);
     uintptr_t addresses[MD_BATCH_SLOTS];
     md_ref objects[MD_BATCH_SLOTS];
-    size_t count = md_word_set_take(&heap->logged, addresses, MD_BATCH_SLOTS);
+    size_t count = take_words(worker, &heap->logged, addresses);
+    if (traits->generational && traits->field_logging) {
+        visit_slots(heap, worker, addresses, count);
+        return count;
+    }
     for (size_t i = 0; i < count; i++)
         objects[i] = (md_ref)addresses[i];
     if (traits->generational)
@@ -46,8 +67,7 @@ static size_t take_logged(struct midden_heap *heap, struct md_worker *worker)
  * mutators log meanwhile is left for the next closure. */
 static bool find_work(struct midden_heap *heap, struct md_worker *worker)
 {
-    if (md_worklist_refill(&worker->list, &heap->trace.objects) ||
-        take_slots(heap, worker, &heap->trace.slots))
+    if (take_grey(heap, worker))
         return true;
     size_t logged = md_word_set_is_empty(&heap->logged) ? 0 : take_logged(heap, worker);
     worker->counts.remembered += logged;
@@ -111,7 +131,7 @@ md_entry *md_closure_make_room(struct md_worker *worker, md_entry *top)
     worker->list.top = top;
     struct md_trace *trace = worker->trace;
     md_worklist_make_room(&worker->list, trace->context->options.trace_order == MD_BREADTH_FIRST,
-                          &trace->objects, &trace->slots);
+                          &trace->grey, trace->context->traits.header_offset_bytes);
     return worker->list.top;
 }
 

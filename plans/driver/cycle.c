@@ -153,12 +153,24 @@ void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
              allocated_bytes + md_min(md_max(next.after_bytes, MD_BLOCK_BYTES), SIZE_MAX / 2));
 }
 
+static void note_slack(struct midden_heap *heap)
+{
+    struct md_context *context = &heap->context;
+    const struct md_cycle *cycle = &heap->cycle;
+    size_t raced_bytes = md_less(md_load(&heap->allocated_bytes), cycle->allocated_bytes);
+    if (cycle->collection.kind != MD_YOUNG)
+        context->marked_bytes = cycle->collection.kind == MD_CONCURRENT ? raced_bytes : 0;
+    context->marked_bytes += cycle->counts.bytes;
+    context->slack_bytes = md_less(md_pool_usage(&context->pool).used_bytes, context->marked_bytes);
+}
+
 void md_cycle_end(struct midden_heap *heap)
 {
     md_record_phase(heap, "resize");
     MD_FOR_EACH_SPACE (space, &heap->context)
         if (space->policy->finish_sweep)
             space->policy->finish_sweep(space);
+    note_slack(heap);
     if (heap->cycle.collection.kind != MD_YOUNG)
         md_sizer_resize(heap);
     md_schedule_next(heap, heap->cycle.collection.kind);
@@ -241,8 +253,7 @@ void md_cycle_discard_trace(struct midden_heap *heap)
 {
     end_marking(heap);
     md_word_set_clear(&heap->logged);
-    md_word_set_clear(&heap->trace.slots);
-    md_word_set_clear(&heap->trace.objects);
+    md_word_set_clear(&heap->trace.grey);
     md_word_set_clear(&heap->trace.weak);
     md_word_set_clear(&heap->trace.ephemerons);
 }

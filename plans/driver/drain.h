@@ -32,8 +32,9 @@ MD_INLINE md_ref md_trace_and_scan(struct plan *plan, struct md_tracer *tracer, 
 
 MD_INLINE md_ref md_entry_object(const struct md_tracer *tracer, md_entry entry)
 {
-    return (md_ref)(tracer->moving && md_entry_is_slot(entry) ? md_decode(*md_entry_slot(entry))
-                                                              : entry);
+    return (md_ref)(tracer->moving && md_entry_is_slot(entry)
+                        ? md_decode(*(md_slot)(entry - MD_ENTRY_SLOT))
+                        : entry);
 }
 
 MD_INLINE void md_follow(struct plan *plan, struct md_tracer *tracer, md_entry entry)

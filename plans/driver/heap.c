@@ -22,8 +22,7 @@ static void init_tracing(struct midden_heap *heap)
     heap->trace.collection = &heap->cycle.collection;
     md_metadata_need(metadata, MD_TABLE_MARKS);
     const bool *parallel = &heap->trace.parallel;
-    md_word_set_init(&heap->trace.slots, metadata, MD_TABLE_GREY_SLOTS, parallel);
-    md_word_set_init(&heap->trace.objects, metadata, MD_TABLE_GREY_OBJECTS, parallel);
+    md_word_set_init(&heap->trace.grey, metadata, MD_TABLE_GREY, parallel);
     md_word_set_init(&heap->trace.weak, metadata, MD_TABLE_WEAK, parallel);
     md_word_set_init(&heap->trace.ephemerons, metadata, MD_TABLE_EPHEMERONS, parallel);
     if (context->traits.generational || context->traits.concurrent)

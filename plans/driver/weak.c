@@ -52,7 +52,7 @@ static void wake(struct md_trace *trace, md_ref key)
     const struct waiter *waiters = ephemerons->waiting.items;
     const size_t *last = md_address_map_find(&ephemerons->by_key, key);
     for (size_t number = last ? *last : 0; number; number = waiters[number - 1].previous) {
-        md_word_set_add(&trace->slots, waiters[number - 1].key_slot + 1);
+        md_word_set_add(&trace->grey, waiters[number - 1].key_slot + 1);
         md_add(&ephemerons->visits, 1);
     }
 }
@@ -60,7 +60,7 @@ static void wake(struct md_trace *trace, md_ref key)
 /* With no memory to wait in, an ephemeron is strong this once. */
 static void make_strong(struct midden_heap *heap, md_slot key_slot)
 {
-    md_word_set_add_range(&heap->trace.slots, key_slot, 2);
+    md_word_set_add_range(&heap->trace.grey, key_slot, 2);
 }
 
 /* Lists the values of the ephemerons whose keys live, and makes the rest wait. */
@@ -70,7 +70,7 @@ static void examine(struct midden_heap *heap, struct md_batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         struct waiter waiter = {batch->slots[i], batch->objects[i], 0};
         if (!waiter.key || (batch->objects[i] = md_survivor(heap, waiter.key)))
-            md_word_set_add(&heap->trace.slots, waiter.key_slot + 1);
+            md_word_set_add(&heap->trace.grey, waiter.key_slot + 1);
         else if (!md_vector_push(&heap->ephemerons.waiting, &waiter, sizeof waiter))
             make_strong(heap, waiter.key_slot);
     }
@@ -132,7 +132,7 @@ void md_ephemerons_trace(struct midden_heap *heap)
         }
         if (heap->trace.watch || ephemerons->looks_left < ephemerons->waiting.count)
             index_waiters(heap);
-        if (md_word_set_is_empty(&heap->trace.slots))
+        if (md_word_set_is_empty(&heap->trace.grey))
             return;
         md_closure_run(heap, heap->helpers.count);
     }

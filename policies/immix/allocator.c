@@ -44,9 +44,23 @@ static void reuse(struct md_immix_space *immix, uintptr_t block, unsigned lines_
     md_block_set_add(&immix->space.touched, block);
 }
 
-static uintptr_t take_recyclable(struct md_immix_space *immix)
+/* Once copies have used up the clean headroom, mutators leave it in holes instead. Otherwise a
+ * heap with no free block could never begin to free one. */
+static bool may_take_holes(const struct md_allocator *allocator)
 {
-    if (md_load(&immix->space.reusable_bytes) == 0)
+    struct md_immix_space *immix = md_immix_of(allocator->space);
+    size_t hole_bytes = md_load(&immix->space.reusable_bytes);
+    if (hole_bytes == 0 || allocator->claimant == MD_FOR_COLLECTOR)
+        return hole_bytes > 0;
+    struct md_pool_usage usage = md_pool_usage(&immix->space.context->pool);
+    return hole_bytes + md_less(usage.limit_bytes, usage.used_bytes) >
+           md_immix_reserve_bytes(immix);
+}
+
+static uintptr_t take_recyclable(const struct md_allocator *allocator)
+{
+    struct md_immix_space *immix = md_immix_of(allocator->space);
+    if (!may_take_holes(allocator))
         return 0;
     pthread_mutex_lock(&immix->space.lock);
     uintptr_t block = md_block_set_take(&immix->recyclable);
@@ -62,7 +76,7 @@ static struct md_region *refill_main(struct md_allocator *allocator)
     do {
         if (allocator->bump.block && enter_hole(allocator, main, allocator->bump.block, 1))
             return main;
-    } while ((allocator->bump.block = take_recyclable(md_immix_of(allocator->space))));
+    } while ((allocator->bump.block = take_recyclable(allocator)));
     return enter_clean_block(allocator, main);
 }
 
@@ -75,6 +89,8 @@ static struct md_region *enter_fitting_hole(struct md_allocator *allocator,
     unsigned lines = (unsigned)(md_round_up(bytes, MD_LINE_BYTES) / MD_LINE_BYTES);
     if (allocator->bump.block && enter_hole(allocator, region, allocator->bump.block, lines))
         return region;
+    if (!may_take_holes(allocator))
+        return NULL;
     pthread_mutex_lock(&immix->space.lock);
     uintptr_t *rover = &immix->hole_rovers[lines], block;
     *rover = md_max(*rover, immix->recyclable.base);

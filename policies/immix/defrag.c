@@ -16,6 +16,8 @@ struct candidate {
 
 struct selection {
     struct midden_defrag shown;
+    const struct md_immix_space *immix;
+    bool emergency;
     size_t marked_by_spills[MAX_SPILLS + 1], available_by_spills[MAX_SPILLS + 1];
     struct candidate **ranking; /* scratch, after the candidates */
     struct candidate candidates[];
@@ -41,6 +43,21 @@ static int best_first(const void *left, const void *right)
     return a->block > b->block ? -1 : 1; /* the top of the heap is the better to empty */
 }
 
+/* The room that evacuating a block takes. If it runs out, every source keeps some survivors and
+ * none is freed, so this errs high, and does not trust an estimate that was picked for being low.
+ */
+static size_t cost_bytes(const struct selection *selection, const struct candidate *candidate)
+{
+    const struct md_space *space = &selection->immix->space;
+    const struct md_immix_block *swept = md_immix_block(selection->immix, candidate->block);
+    size_t bytes = candidate->shown.live_bytes;
+    if (!selection->emergency && !space->context->traits.concurrent)
+        bytes = md_max(bytes, md_block_marked_bytes(space, candidate->block));
+    /* Some of what has been allocated in its holes survives, and the rest of them are lost. */
+    size_t filled_lines = swept->free_lines - swept->available_lines;
+    return bytes + (filled_lines / 8 + swept->available_lines) * MD_LINE_BYTES;
+}
+
 void midden_defrag_take_best(struct midden_defrag *defrag,
                              double (*score)(const struct midden_defrag_block *block, void *data),
                              void *data)
@@ -57,15 +74,25 @@ void midden_defrag_take_best(struct midden_defrag *defrag,
     size_t room_bytes = (defrag->clean_lines + defrag->available_lines) * MD_LINE_BYTES;
     for (size_t i = 0; i < count; i++) {
         struct candidate *candidate = selection->ranking[i];
-        /* A source's own holes are lost to the copies too. */
-        size_t cost =
-            candidate->shown.live_bytes + candidate->shown.available_lines * MD_LINE_BYTES;
+        size_t cost = cost_bytes(selection, candidate);
         if (cost > room_bytes)
             break;
         room_bytes -= cost;
         candidate->shown.source = true;
         defrag->threshold = candidate->score;
     }
+}
+
+/* Lines hide the room between small survivors, so this goes by their marks. Those of a concurrent
+ * cycle are not all objects, but an emergency follows a trace with the world stopped. */
+static size_t live_bytes(const struct md_immix_space *immix, uintptr_t block, bool emergency)
+{
+    size_t line_bytes = MD_BLOCK_BYTES - md_immix_block(immix, block)->free_lines * MD_LINE_BYTES;
+    if (emergency)
+        return md_block_marked_bytes(&immix->space, block);
+    if (immix->space.context->traits.concurrent)
+        return line_bytes;
+    return md_min(md_block_estimate_marked_bytes(&immix->space, block), line_bytes);
 }
 
 static struct midden_defrag_block describe(const struct md_immix_space *immix, uintptr_t block,
@@ -75,15 +102,12 @@ static struct midden_defrag_block describe(const struct md_immix_space *immix, u
     if (swept->state == MD_BLOCK_UNSWEPT)
         return (struct midden_defrag_block){.marked_lines = MD_BLOCK_LINES,
                                             .live_bytes = MD_BLOCK_BYTES};
-    /* Lines hide the room between small survivors. In an emergency the marks are fresh, and it
-     * is worth reading every survivor's size. */
     return (struct midden_defrag_block){
         .marked_lines = swept->marked_lines,
         .spills = swept->spills,
         .holes = swept->holes,
         .available_lines = swept->available_lines,
-        .live_bytes = emergency ? md_block_marked_bytes(&immix->space, block)
-                                : MD_BLOCK_BYTES - swept->free_lines * MD_LINE_BYTES,
+        .live_bytes = live_bytes(immix, block, emergency),
     };
 }
 
@@ -96,6 +120,8 @@ static struct selection *survey(struct md_immix_space *immix, bool emergency)
     if (!selection)
         return NULL;
     struct md_pool_usage usage = md_pool_usage(&context->pool);
+    selection->immix = immix;
+    selection->emergency = emergency;
     selection->ranking = (struct candidate **)(selection->candidates + count);
     selection->shown = (struct midden_defrag){
         .block_count = count,
@@ -120,15 +146,12 @@ static struct selection *survey(struct md_immix_space *immix, bool emergency)
 static bool is_triggered(const struct md_immix_space *immix, const struct md_collection *collection)
 {
     const struct md_context *context = immix->space.context;
-    size_t hole_lines = 0;
-    MD_FOR_EACH_BLOCK (block, &immix->space.blocks)
-        hole_lines += md_immix_block(immix, block)->free_lines;
     struct midden_defrag_state state = {
         .emergency = collection->emergency,
         .exhausted = collection->exhausted,
         .defragmented_last = immix->defragmented_last,
         .recyclable_blocks = md_block_set_count(&immix->recyclable),
-        .fragmentation = (double)(hole_lines * MD_LINE_BYTES) / (double)context->pool.limit_bytes,
+        .fragmentation = (double)context->slack_bytes / (double)context->pool.limit_bytes,
     };
     const struct md_plugin *trigger = &context->options.defrag_trigger.chosen;
     return trigger->trigger(&state, trigger->data);

@@ -22,7 +22,7 @@ static bool exhausted(const struct midden_defrag_state *state, void *data)
     return state->emergency || (state->exhausted && state->recyclable_blocks > 0);
 }
 
-/* As Whippet: from a tenth of the heap in holes, until it is under a twentieth. */
+/* As Whippet: from a tenth of the heap lost between survivors, until it is under a twentieth. */
 static bool fragmented(const struct midden_defrag_state *state, void *data)
 {
     (void)data;
