@@ -12,9 +12,10 @@ struct md_trace {
     /* Beside the worklists: slots to follow, and the headers of marked objects to scan. */
     struct md_word_set grey;
     struct md_word_set weak, ephemerons;
-    bool parallel;   /* helpers may be running, so marks and claims must be atomic */
-    bool any_stayed; /* an object in a condemned block has been marked; any worker sets it */
-    bool holding;    /* nothing may move: the roots in hand are ambiguous */
+    size_t prefetch_bytes; /* from an object's start to the other word of it that is prefetched */
+    bool parallel;         /* helpers may be running, so marks and claims must be atomic */
+    bool any_stayed;       /* an object in a condemned block has been marked; any worker sets it */
+    bool holding;          /* nothing may move: the roots in hand are ambiguous */
     /* While ephemerons wait for their keys, this is told of each object that is reached. */
     void (*watch)(struct md_trace *trace, md_ref object);
 };

@@ -80,10 +80,19 @@ static void gather_counts(struct midden_heap *heap)
     }
 }
 
+/* The last word of an object of the mean size, as far as the next cache line. */
+static void adapt_prefetch(struct midden_heap *heap)
+{
+    const struct md_work_counts *counts = &heap->cycle.counts;
+    if (counts->objects > 0)
+        heap->trace.prefetch_bytes = md_min(counts->bytes / counts->objects - MD_WORD_BYTES, 64);
+}
+
 static void release(struct midden_heap *heap)
 {
     struct md_collection *collection = &heap->cycle.collection;
     gather_counts(heap);
+    adapt_prefetch(heap);
     md_record_survivors(heap);
     heap->ops.release(heap->plan, collection);
     md_space_release(&heap->large, collection);

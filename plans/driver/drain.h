@@ -37,6 +37,15 @@ MD_INLINE md_ref md_entry_object(const struct md_tracer *tracer, md_entry entry)
                         : entry);
 }
 
+/* A worker among others reads a line's mark before it writes it, and so would wait for it. */
+MD_INLINE void md_prefetch(const struct md_tracer *tracer, md_ref object, size_t body_bytes)
+{
+    __builtin_prefetch(md_header_of(object));
+    __builtin_prefetch((void *)((uintptr_t)object + body_bytes));
+    if (tracer->parallel && tracer->line_marks)
+        __builtin_prefetch((void *)(tracer->line_marks + (uintptr_t)object / MD_LINE_BYTES));
+}
+
 MD_INLINE void md_follow(struct plan *plan, struct md_tracer *tracer, md_entry entry)
 {
     if (tracer->moving && md_entry_is_slot(entry)) {
@@ -77,6 +86,7 @@ MD_INLINE void md_drain_as(struct plan *plan, struct md_worker *worker, bool mov
     const struct midden_options *options = &worker->trace->context->options;
     const size_t distance = options->prefetch_distance;
     const bool breadth_first = options->trace_order == MD_BREADTH_FIRST;
+    const size_t body_bytes = worker->trace->prefetch_bytes;
     struct md_worklist *list = &worker->list;
     md_entry ring[MD_RING_ENTRIES];
     md_ref unmarked[MD_MARK_DELAY];
@@ -92,7 +102,7 @@ MD_INLINE void md_drain_as(struct plan *plan, struct md_worker *worker, bool mov
                 md_follow_range(&tracer, entry);
                 continue;
             }
-            __builtin_prefetch(md_header_of(md_entry_object(&tracer, entry)));
+            md_prefetch(&tracer, md_entry_object(&tracer, entry), body_bytes);
             ring[entered++ % MD_RING_ENTRIES] = entry;
             if (entered - followed <= distance)
                 continue;
