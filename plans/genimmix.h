@@ -28,9 +28,12 @@ static struct md_space *plan_init(struct plan *plan, struct md_context *context)
     return md_copy_space(&plan->nursery);
 }
 
+/* Survivors fill the mature space's holes first. Not all of them fit, so only half count. */
 static size_t plan_reserve_bytes(const struct plan *plan)
 {
-    return md_copy_space_reserve_bytes(&plan->nursery) + md_immix_reserve_bytes(&plan->mature);
+    size_t hole_bytes = md_load(&plan->mature.space.reusable_bytes);
+    return md_less(md_copy_space_reserve_bytes(&plan->nursery), hole_bytes / 2) +
+           md_immix_reserve_bytes(&plan->mature);
 }
 
 /* The nursery takes clean blocks only. If nearly all free memory is holes in the mature space,

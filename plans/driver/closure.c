@@ -177,6 +177,6 @@ void md_batch_store(const struct midden_heap *heap, struct md_batch *batch)
         return;
     heap->ops.encode(batch->values, batch->objects, batch->count);
     for (size_t i = 0; i < batch->count; i++)
-        if (batch->objects[i] && *batch->slots[i] != batch->values[i])
+        if (md_unlikely((*batch->slots[i] != batch->values[i]) & (batch->objects[i] != NULL)))
             *batch->slots[i] = batch->values[i];
 }

@@ -66,9 +66,11 @@ static void md_decode_all(const uintptr_t *values, md_ref *objects, size_t count
 
 static void md_encode_all(uintptr_t *values, const md_ref *objects, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (objects[i])
-            values[i] = md_encode(values[i], objects[i]);
+    /* Which are NULL is hard to predict, so this has no branch. */
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t changes = md_encode(values[i], objects[i]) ^ values[i];
+        values[i] ^= changes & -(uintptr_t)(objects[i] != NULL);
+    }
 }
 
 static void md_relocate_objects(void *plan, struct md_worker *worker, md_ref *objects, size_t count)
