@@ -65,6 +65,9 @@ void lg_sizing_choose(struct midden_options *options);
 void lg_sizing_start(void);
 void lg_sizing_prepare(size_t root_bytes);
 
+/* How much allocation pays for a collection, by the divisor, whatever room the heap has. */
+size_t lg_sizing_due_bytes(void);
+
 /* In collect.c. The second is for a thread that has just resumed the world, and harmless else. */
 void lg_collect_install(void);
 void lg_collect_conclude(void);
@@ -89,6 +92,7 @@ LG_EXPORT size_t GC_size(const void *object);
 LG_EXPORT char *GC_strdup(const char *text);
 LG_EXPORT char *GC_strndup(const char *text, size_t most);
 LG_EXPORT void GC_register_displacement(size_t offset);
+LG_EXPORT size_t GC_get_bytes_since_gc(void);
 LG_EXPORT void GC_dump(void);
 
 #endif

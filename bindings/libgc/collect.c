@@ -191,9 +191,13 @@ LG_EXPORT int GC_try_to_collect(int (*gives_up)(void))
     return 1;
 }
 
-/* No collection is ever half done, so there is never more to do. */
+/* The program says that now is a good time. No collection is ever half done, so there is never
+ * more to do afterwards. */
 LG_EXPORT int GC_collect_a_little(void)
 {
+    if (!GC_dont_gc && !lg_settings.only_explicit_collections &&
+        GC_get_bytes_since_gc() >= lg_sizing_due_bytes())
+        collect(false);
     lg_finalizers_attend();
     return 0;
 }

@@ -11,6 +11,7 @@
 static size_t floor_bytes;   /* the limit does not fall below this */
 static size_t ceiling_bytes; /* what the heap was made for */
 static size_t wanted_max_bytes;
+static size_t traced_bytes; /* by the last collection, roots included */
 static double given_ratio; /* the option as the divisor set it, or 0 if the user then changed it */
 
 /* The default divisor, 3, leaves as much room as there is live data. */
@@ -71,12 +72,21 @@ void lg_sizing_start(void)
 void lg_sizing_prepare(size_t root_bytes)
 {
     struct midden_options *options = &lg_heap->context.options;
+    size_t bytes = root_bytes;
+    for (unsigned i = 0; i < lg_heap->helpers.count; i++)
+        bytes += lg_heap->workers[i].counts.bytes;
+    md_store(&traced_bytes, bytes);
     if (options->sizing == MD_SIZING_FIXED || given_ratio == 0)
         return;
     options->heap_ratio = GC_dont_expand ? 1 : ratio_of_divisor();
     options->heap_min_bytes =
         md_max(floor_bytes, GC_dont_expand ? lg_heap->context.pool.limit_bytes
                                            : md_round_up(root_bytes, MD_BLOCK_BYTES));
+}
+
+size_t lg_sizing_due_bytes(void)
+{
+    return md_max((size_t)((ratio_of_divisor() - 1) * (double)md_load(&traced_bytes)), MD_MIB);
 }
 
 LG_EXPORT void GC_set_max_heap_size(size_t bytes)

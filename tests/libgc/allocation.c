@@ -197,6 +197,17 @@ CASE(disabling_nests_and_lets_the_heap_grow)
     CHECK(GC_get_gc_no() == collections + 1);
 }
 
+CASE(a_little_collection_happens_only_when_one_is_due)
+{
+    GC_INIT();
+    CHECK(GC_expand_hp(64 * MIB));
+    collect();
+    size_t collections = GC_get_gc_no();
+    CHECK(GC_collect_a_little() == 0 && GC_get_gc_no() == collections);
+    churn(10 * MIB);
+    CHECK(GC_collect_a_little() == 0 && GC_get_gc_no() == collections + 1);
+}
+
 CASE(the_totals_follow_allocation)
 {
     GC_INIT();
