@@ -52,6 +52,11 @@ void md_advise_huge_pages(void *mapping, size_t bytes, bool wanted)
                       MADV_HUGEPAGE);
 }
 
+void md_refuse_huge_pages(uintptr_t start, size_t bytes)
+{
+    (void)madvise((void *)start, bytes, MADV_NOHUGEPAGE);
+}
+
 bool md_huge_pages_available(void)
 {
     char modes[64];

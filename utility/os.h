@@ -21,6 +21,7 @@ void md_unmap_all(struct md_mapper *mapper);
 
 /* The first huge page of a mapping never gets one, so that a small heap stays small. */
 void md_advise_huge_pages(void *mapping, size_t bytes, bool wanted);
+void md_refuse_huge_pages(uintptr_t start, size_t bytes);
 bool md_huge_pages_available(void);
 
 /* Gives whole system pages back. They read as zeros afterwards, and stay one mapping. */

@@ -179,11 +179,18 @@ static size_t resident_target_bytes(const struct md_pool *pool)
     return md_max(pool->limit_bytes, pool->used_bytes);
 }
 
+void md_pool_delay_huge_pages(struct md_pool *pool, size_t bytes)
+{
+    bytes = md_min(md_round_up(bytes, MD_HUGE_PAGE_BYTES), pool->metadata.bytes);
+    md_refuse_huge_pages(pool->metadata.base, bytes);
+    pool->small_pages = bytes / MD_PAGE_BYTES;
+}
+
 /* Touching a page of an empty huge page brings in the rest. */
 static bool faults_huge_page(const struct md_pool *pool, size_t page)
 {
     size_t first = md_round_down(page, HUGE_PAGE_PAGES), end = first + HUGE_PAGE_PAGES;
-    return pool->metadata.huge_pages && first > 0 &&
+    return pool->metadata.huge_pages && first > 0 && first >= pool->small_pages &&
            md_bits_find(pool->resident, first, end, true) == end;
 }
 

@@ -29,6 +29,7 @@ struct md_pool {
     bool scribbles; /* freed memory is filled with MD_POISON_BYTE */
     bool poisons;   /* that, or AddressSanitizer is told of it */
     size_t max_bytes;
+    size_t small_pages; /* so many at the start are in no huge page */
 
     pthread_mutex_t lock;     /* for all that follows */
     md_bits *used, *resident; /* a bit per page */
@@ -44,6 +45,9 @@ struct md_pool {
 void md_pool_init(struct md_pool *pool, struct md_mapper *mapper, size_t max_bytes, bool huge_pages,
                   bool scribbles);
 void md_pool_destroy(struct md_pool *pool);
+
+/* Before any page is taken: a heap gets no huge pages until it is larger than that. */
+void md_pool_delay_huge_pages(struct md_pool *pool, size_t bytes);
 
 /* These return 0 when the budget has no room. The memory has no metadata, and any contents;
  * `zeroed` says whether they are known to be zeros. */

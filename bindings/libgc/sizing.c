@@ -8,14 +8,18 @@
 /* Most programs on libgc are small, and expect a collector that starts small. */
 #define DEFAULT_FLOOR_BYTES (8 * MD_MIB)
 
+/* Below this, what huge pages round up to is a large share of the heap, and they gain little. */
+#define SMALL_PAGED_BYTES (32 * MD_MIB)
+
 static size_t floor_bytes;   /* the limit does not fall below this */
 static size_t ceiling_bytes; /* what the heap was made for */
 static size_t wanted_max_bytes;
-static size_t traced_bytes; /* by the last collection, roots included */
+static size_t due_bytes;
 static double given_ratio; /* the option as the divisor set it, or 0 if the user then changed it */
 
-/* The default divisor, 3, leaves as much room as there is live data. */
-static double ratio_of_divisor(void) { return 1 + 3.0 / (double)md_max(GC_free_space_divisor, 1); }
+/* By libgc's documented rule, the room is twice the live bytes, and the roots, over the divisor. */
+static size_t divisor(void) { return md_max(GC_free_space_divisor, 1); }
+static double ratio_of_divisor(void) { return 1 + 2.0 / (double)divisor(); }
 
 static size_t size_variable(const char *name, size_t otherwise)
 {
@@ -62,6 +66,7 @@ static void apply_max(void)
 
 void lg_sizing_start(void)
 {
+    md_pool_delay_huge_pages(&lg_heap->context.pool, SMALL_PAGED_BYTES);
     lg_heap->sizer.counts_holes = given_ratio != 0;
     floor_bytes = lg_heap->context.options.heap_min_bytes;
     ceiling_bytes = lg_heap->context.options.heap_max_bytes;
@@ -72,21 +77,20 @@ void lg_sizing_start(void)
 void lg_sizing_prepare(size_t root_bytes)
 {
     struct midden_options *options = &lg_heap->context.options;
-    size_t bytes = root_bytes;
+    size_t live_bytes = 1;
     for (unsigned i = 0; i < lg_heap->helpers.count; i++)
-        bytes += lg_heap->workers[i].counts.bytes;
-    md_store(&traced_bytes, bytes);
+        live_bytes += lg_heap->workers[i].counts.bytes;
+    md_store(&due_bytes, (2 * live_bytes + root_bytes) / divisor());
     if (options->sizing == MD_SIZING_FIXED || given_ratio == 0)
         return;
-    options->heap_ratio = GC_dont_expand ? 1 : ratio_of_divisor();
+    options->heap_ratio = GC_dont_expand ? 1 : 1 + (double)due_bytes / (double)live_bytes;
     options->heap_min_bytes =
-        md_max(floor_bytes, GC_dont_expand ? lg_heap->context.pool.limit_bytes
-                                           : md_round_up(root_bytes, MD_BLOCK_BYTES));
+        md_max(floor_bytes, GC_dont_expand ? lg_heap->context.pool.limit_bytes : 0);
 }
 
 size_t lg_sizing_due_bytes(void)
 {
-    return md_max((size_t)((ratio_of_divisor() - 1) * (double)md_load(&traced_bytes)), MD_MIB);
+    return md_max(md_load(&due_bytes), MD_MIB);
 }
 
 LG_EXPORT void GC_set_max_heap_size(size_t bytes)

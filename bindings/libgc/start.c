@@ -16,6 +16,9 @@
 /* As the midden command's. */
 enum { STATUS_USAGE = 2, STATUS_VERIFY_FAILED = 4 };
 
+/* An object costs more to trace conservatively, so helpers pay for their waking sooner. */
+#define PARALLEL_THRESHOLD 2048
+
 struct midden_heap *lg_heap;
 
 static struct exec_channel *channel;
@@ -147,6 +150,7 @@ static void read_variables(struct midden_options *options)
     options->gc_threads =
         md_min(lg_count_variable("GC_MARKERS", lg_count_variable("GC_NPROCS", lg_settings.markers)),
                MD_MAX_WORKERS);
+    options->parallel_threshold = PARALLEL_THRESHOLD;
     lg_sizing_read_environment(options);
 }
 

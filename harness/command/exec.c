@@ -18,7 +18,7 @@
 #define BASELINE "libgc"
 
 /* The first is the default. */
-static const char *const plans[] = {"immix", "marksweep", BASELINE};
+static const char *const plans[] = {"marksweep", "immix", BASELINE};
 
 static const char *choose_plan(const char *name)
 {
@@ -29,7 +29,7 @@ static const char *choose_plan(const char *name)
         if (same_name(name, plan->name))
             die(STATUS_USAGE,
                 "%s cannot be fully conservative, which takes a collector that moves no object "
-                "and needs no barrier; use immix, marksweep or libgc",
+                "and needs no barrier; use marksweep, immix or libgc",
                 plan->name);
     die_unknown("plan", name, plans, COUNT_OF(plans));
 }

@@ -56,8 +56,8 @@ void md_sizer_resize(struct midden_heap *heap)
                       : (options->heap_ratio - 1) * (double)heap->cycle.counts.bytes;
     size_t room_bytes =
         room < (double)options->heap_max_bytes ? (size_t)room : options->heap_max_bytes;
-    /* Holes may not fit what comes next, so some of the room is always in clean blocks. */
-    size_t clean_bytes = room_bytes / 4;
+    /* Holes may not fit what comes next, so half of the room is always in clean blocks. */
+    size_t clean_bytes = room_bytes / 2;
     if (heap->sizer.counts_holes)
         MD_FOR_EACH_SPACE (space, &heap->context)
             room_bytes = md_max(md_less(room_bytes, md_load(&space->reusable_bytes)), clean_bytes);
