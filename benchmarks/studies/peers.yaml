@@ -2,7 +2,17 @@
 # the peers, runs this, and prints the table of targets; doc/peers.md has the method.
 title: Midden against mmtk-core and libgc
 workloads:
-  [arrays, binarytrees, cache, fragment, gcbench, graph, pipeline, scheme, splay, synthetic, weak]
+  - arrays
+  - binarytrees
+  - {workload: cache, params: {rate: 0}} # or its schedule would set the wall time
+  - fragment
+  - gcbench
+  - graph
+  - pipeline
+  - scheme
+  - splay
+  - synthetic
+  - weak
 plans:
   - immix
   - semispace
@@ -19,4 +29,4 @@ gc-threads: [1, 2]
 heaps: [1.5, 2, 3]
 minheaps: baseline
 invocations: 2
-timeout: 10
+timeout: 5

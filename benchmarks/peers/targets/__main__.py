@@ -11,6 +11,7 @@ import yaml
 from midden_study.errors import InputError, StudyError
 from midden_study.results import Results
 from midden_study.store import Store
+from midden_study.study import Json
 
 from .probes import Probes
 from .rows import HEADING, Row
@@ -52,6 +53,14 @@ def run_study(arguments: argparse.Namespace) -> Path:
     return out
 
 
+def workload_line(entry: str | Json) -> str:
+    """A workload of the study file, as arguments of `midden`."""
+    if isinstance(entry, str):
+        return entry
+    params = (f"--param {key}={value}" for key, value in entry.get("params", {}).items())
+    return " ".join([entry["workload"], *params])
+
+
 def rows(arguments: argparse.Namespace, results: Path | None) -> Iterator[Row]:
     if results:
         yield from Verdicts(Results(Store(results).load())).rows()
@@ -60,7 +69,7 @@ def rows(arguments: argparse.Namespace, results: Path | None) -> Iterator[Row]:
         arguments.build,
         arguments.invocations or PROBE_INVOCATIONS,
         ["--set", f"huge-pages={arguments.huge_pages}"],
-        [entry if isinstance(entry, str) else entry["workload"] for entry in entries],
+        [workload_line(entry) for entry in entries],
     )
     for part in arguments.parts:
         if part != "study":

@@ -68,13 +68,14 @@ class Probes:
         """With one worker a search repeats, so it has no interval."""
 
         def least_bytes(plan: str) -> list[int]:
-            line = f"minheap --plan {plan} --gc-threads 1 --timeout 20"
+            line = f"minheap --plan {plan} --gc-threads 1 --timeout 5"
             return [self._midden(f"{line} {w}")["min_heap_bytes"] for w in self.workloads]
 
         ours = least_bytes("immix")
         for other, limit in (("mmtk-immix", 1.0), ("marksweep", 1.05)):
             ratios = [a / b for a, b in zip(ours, least_bytes(other), strict=True)]
-            note = ", ".join(f"{w} {r:.2f}" for w, r in zip(self.workloads, ratios, strict=True))
+            names = (line.split()[0] for line in self.workloads)
+            note = ", ".join(f"{w} {r:.2f}" for w, r in zip(names, ratios, strict=True))
             title = f"Minimum heap, `immix` / `{other}`, geometric mean"
             yield Row(title, limit, Estimate(stats.geometric_mean(ratios)), note)
 
