@@ -19,7 +19,8 @@ typedef void (*midden_roots_fn)(struct midden_root_visitor *visitor, void *data)
 void midden_visit_roots(struct midden_root_visitor *visitor, void *slots, size_t count);
 
 /* Sets the one function that reports global roots, or with NULL removes it. */
-void midden_roots_set_callback(struct midden_mutator *mutator, midden_roots_fn roots, void *data);
+void midden_roots_set_callback(struct midden_mutator *mutator, midden_roots_fn callback,
+                               void *data);
 
 /* Makes `count` adjacent slots global roots until they are removed. False without memory. */
 bool midden_roots_add(struct midden_mutator *mutator, void *slots, size_t count);

@@ -94,14 +94,14 @@ void md_mutator_abandon(struct md_mutator *mutator)
         midden_collection_enable(&mutator->fast_path);
 }
 
-void midden_mutator_detach(struct midden_mutator *fast_path)
+void midden_mutator_detach(struct midden_mutator *mutator)
 {
-    struct md_mutator *mutator = md_mutator_of(fast_path);
-    md_threads_detach(mutator);
-    md_mutator_abandon(mutator);
-    md_snapshot_flush(mutator->heap, &mutator->snapshot);
-    md_world_detach(&mutator->heap->world, &mutator->thread);
-    free(mutator);
+    struct md_mutator *self = md_mutator_of(mutator);
+    md_threads_detach(self);
+    md_mutator_abandon(self);
+    md_snapshot_flush(self->heap, &self->snapshot);
+    md_world_detach(&self->heap->world, &self->thread);
+    free(self);
 }
 
 struct midden_heap *midden_mutator_heap(const struct midden_mutator *mutator)

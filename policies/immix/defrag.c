@@ -11,13 +11,13 @@
 struct candidate {
     struct midden_defrag_block shown;
     uintptr_t block;
+    size_t filled_lines; /* of its holes, since the sweep */
     double score;
 };
 
 struct selection {
     struct midden_defrag shown;
-    const struct md_immix_space *immix;
-    bool emergency;
+    const struct md_space *sampled; /* the space, if live bytes are estimates from its marks */
     size_t marked_by_spills[MAX_SPILLS + 1], available_by_spills[MAX_SPILLS + 1];
     struct candidate **ranking; /* scratch, after the candidates */
     struct candidate candidates[];
@@ -48,14 +48,11 @@ static int best_first(const void *left, const void *right)
  */
 static size_t cost_bytes(const struct selection *selection, const struct candidate *candidate)
 {
-    const struct md_space *space = &selection->immix->space;
-    const struct md_immix_block *swept = md_immix_block(selection->immix, candidate->block);
     size_t bytes = candidate->shown.live_bytes;
-    if (!selection->emergency && !space->context->traits.concurrent)
-        bytes = md_max(bytes, md_block_marked_bytes(space, candidate->block));
+    if (selection->sampled)
+        bytes = md_max(bytes, md_block_marked_bytes(selection->sampled, candidate->block));
     /* Some of what has been allocated in its holes survives, and the rest of them are lost. */
-    size_t filled_lines = swept->free_lines - swept->available_lines;
-    return bytes + (filled_lines / 8 + swept->available_lines) * MD_LINE_BYTES;
+    return bytes + (candidate->filled_lines / 8 + candidate->shown.available_lines) * MD_LINE_BYTES;
 }
 
 void midden_defrag_take_best(struct midden_defrag *defrag,
@@ -83,31 +80,27 @@ void midden_defrag_take_best(struct midden_defrag *defrag,
     }
 }
 
-/* Lines hide the room between small survivors, so this goes by their marks. Those of a concurrent
- * cycle are not all objects, but an emergency follows a trace with the world stopped. */
-static size_t live_bytes(const struct md_immix_space *immix, uintptr_t block, bool emergency)
-{
-    size_t line_bytes = MD_BLOCK_BYTES - md_immix_block(immix, block)->free_lines * MD_LINE_BYTES;
-    if (emergency)
-        return md_block_marked_bytes(&immix->space, block);
-    if (immix->space.context->traits.concurrent)
-        return line_bytes;
-    return md_min(md_block_estimate_marked_bytes(&immix->space, block), line_bytes);
-}
-
-static struct midden_defrag_block describe(const struct md_immix_space *immix, uintptr_t block,
-                                           bool emergency)
+static struct candidate describe(const struct selection *selection,
+                                 const struct md_immix_space *immix, uintptr_t block,
+                                 bool emergency)
 {
     const struct md_immix_block *swept = md_immix_block(immix, block);
     if (swept->state == MD_BLOCK_UNSWEPT)
-        return (struct midden_defrag_block){.marked_lines = MD_BLOCK_LINES,
-                                            .live_bytes = MD_BLOCK_BYTES};
-    return (struct midden_defrag_block){
-        .marked_lines = swept->marked_lines,
-        .spills = swept->spills,
-        .holes = swept->holes,
-        .available_lines = swept->available_lines,
-        .live_bytes = live_bytes(immix, block, emergency),
+        return (struct candidate){{.marked_lines = MD_BLOCK_LINES, .live_bytes = MD_BLOCK_BYTES},
+                                  .block = block};
+    size_t live_bytes = MD_BLOCK_BYTES - swept->free_lines * MD_LINE_BYTES;
+    if (emergency)
+        live_bytes = md_block_marked_bytes(&immix->space, block);
+    else if (selection->sampled)
+        live_bytes = md_min(live_bytes, md_block_estimate_marked_bytes(&immix->space, block));
+    return (struct candidate){
+        .shown = {.marked_lines = swept->marked_lines,
+                  .spills = swept->spills,
+                  .holes = swept->holes,
+                  .available_lines = swept->available_lines,
+                  .live_bytes = live_bytes},
+        .block = block,
+        .filled_lines = swept->free_lines - swept->available_lines,
     };
 }
 
@@ -120,8 +113,9 @@ static struct selection *survey(struct md_immix_space *immix, bool emergency)
     if (!selection)
         return NULL;
     struct md_pool_usage usage = md_pool_usage(&context->pool);
-    selection->immix = immix;
-    selection->emergency = emergency;
+    /* Lines hide the room between small survivors, so marks are the better guide. Those of a
+     * concurrent cycle are not all objects, but an emergency follows a trace in a pause. */
+    selection->sampled = emergency || context->traits.concurrent ? NULL : &immix->space;
     selection->ranking = (struct candidate **)(selection->candidates + count);
     selection->shown = (struct midden_defrag){
         .block_count = count,
@@ -135,10 +129,10 @@ static struct selection *survey(struct md_immix_space *immix, bool emergency)
     };
     struct candidate *candidate = selection->candidates;
     MD_FOR_EACH_BLOCK (block, &immix->space.blocks) {
-        struct midden_defrag_block shown = describe(immix, block, emergency);
-        selection->marked_by_spills[shown.spills] += shown.marked_lines;
-        selection->available_by_spills[shown.spills] += shown.available_lines;
-        *candidate++ = (struct candidate){.shown = shown, .block = block};
+        *candidate = describe(selection, immix, block, emergency);
+        const struct midden_defrag_block *shown = &candidate++->shown;
+        selection->marked_by_spills[shown->spills] += shown->marked_lines;
+        selection->available_by_spills[shown->spills] += shown->available_lines;
     }
     return selection;
 }

@@ -82,6 +82,43 @@ PlanTest(defrag, each_trigger_fires_on_its_own_condition, DEFRAGMENTS | ONE_WORK
     CHECK_EQ(defrags_in_two_requests("emergency", true), 0);
 }
 
+PlanTest(defrag, the_room_inside_lines_counts_as_fragmentation,
+         DEFRAGMENTS | PRECISE | STOPS_THE_WORLD)
+{
+    vm_start("heap-size=%d, headroom=10", 96 * MIDDEN_BLOCK_BYTES);
+    size_t kept = fragment(&vm.roots[0], (size_t)SPARSE_BLOCKS * MIDDEN_BLOCK_BYTES, 32,
+                           MIDDEN_LINE_BYTES / 32);
+    for (int turn = 0; turn < 3; turn++)
+        collect(MIDDEN_COLLECT_FULL);
+    CHECK_LE(stats().used_bytes, (size_t)SPARSE_BLOCKS * MIDDEN_BLOCK_BYTES * 3 / 4);
+    CHECK_EQ(list_length(vm.roots[0]), kept);
+}
+
+/* Takes every block, so that the copies spend the clean ones and free none. */
+static void select_too_many(struct midden_defrag *defrag, void *least_room_lines)
+{
+    size_t *least = least_room_lines, room_lines = defrag->clean_lines + defrag->available_lines;
+    *least = room_lines < *least ? room_lines : *least;
+    for (size_t i = 0; i < defrag->block_count; i++)
+        midden_defrag_block(defrag, i)->source = true;
+}
+
+PlanTest(defrag, headroom_outlasts_an_evacuation_that_frees_nothing, DEFRAGMENTS | ONE_WORKER)
+{
+    size_t least_room_lines = SIZE_MAX;
+    struct midden_options *options = vm_options("heap-size=4M, headroom=5, defrag-trigger=always");
+    CHECK(midden_options_add_defrag_selector(options, "many", select_too_many, &least_room_lines));
+    vm_start_with(options);
+    /* Survivors all through the heap, which a trace reaches in no order of blocks. */
+    enum { SURVIVORS = 4096 };
+    vm.roots[0] = MAKE(.slots = SURVIVORS);
+    for (uint64_t seed = 0; seed < (uint64_t)64 * SURVIVORS;)
+        STORE_NEW(&vm.roots[0], mix(++seed) % SURVIVORS, .data_bytes = 200);
+    collect(MIDDEN_COLLECT_FULL);
+    CHECK_GT(stats().defrag_collections, 0);
+    CHECK_GE(least_room_lines, 4 * MIB / 20 / MIDDEN_LINE_BYTES - (size_t)2 * BLOCK_LINES);
+}
+
 static struct {
     bool fire;
     size_t triggered, selected;
