@@ -39,6 +39,7 @@ MD_INLINE void *take(struct midden_mutator *fast, size_t bytes, unsigned kind)
         *list = (void *)*(midden_word *)object;
         *(midden_word *)object = 0;
     }
+    __builtin_prefetch((void *)(object + MIDDEN_PREFETCH_BYTES), 1);
     lg_shape_write(lg_shape(object), kind, bytes / MD_GRANULE_BYTES);
     return (void *)object;
 }
@@ -121,18 +122,26 @@ static MD_NOINLINE void *allocate_slowly(size_t bytes, unsigned kind)
     return object ? object : out_of_memory(bytes);
 }
 
-/* For a collectable kind. */
-MD_INLINE void *allocate(size_t bytes, unsigned kind)
+MD_INLINE void *allocate_small(size_t bytes, size_t granules, unsigned kind)
 {
-    if (md_unlikely(bytes - 1 >= MAX_SMALL_BYTES - 1))
-        return allocate_slowly(bytes, kind);
-    size_t whole_bytes = md_round_up(bytes + lg_shapes.extra_bytes, MD_GRANULE_BYTES);
     lg_enter_fast_path();
     struct midden_mutator *fast = lg_self.fast;
-    void *object = md_likely(!lg_self.freed->lists[whole_bytes / MD_GRANULE_BYTES])
-                       ? take(fast, whole_bytes, kind)
+    void *object = md_likely(!lg_self.freed->lists[granules])
+                       ? take(fast, granules * MD_GRANULE_BYTES, kind)
                        : NULL;
     return md_likely(object) ? lg_leave_fast_path(fast, object) : allocate_slowly(bytes, kind);
+}
+
+/* For a collectable kind. Most objects have a shape of one byte, and a path to themselves, on which
+ * the compiler drops every other test of the size. */
+MD_INLINE void *allocate(size_t bytes, unsigned kind)
+{
+    if (md_unlikely(bytes >= MAX_SMALL_BYTES))
+        return allocate_slowly(bytes, kind);
+    size_t granules = (bytes + lg_shapes.extra_bytes + MD_GRANULE_BYTES - 1) / MD_GRANULE_BYTES;
+    if (md_likely(granules - 1 < LG_SHORT_SHAPE_GRANULES))
+        return allocate_small(bytes, granules, kind);
+    return granules ? allocate_small(bytes, granules, kind) : allocate_slowly(bytes, kind);
 }
 
 LG_EXPORT void *GC_malloc(size_t bytes) { return allocate(bytes, LG_NORMAL); }
@@ -180,6 +189,7 @@ MD_INLINE void *take_batch(struct midden_mutator *fast, size_t bytes, unsigned k
     size_t taken_bytes = bytes;
     do {
         object = next;
+        __builtin_prefetch((void *)(object + MIDDEN_PREFETCH_BYTES), 1);
         lg_shape_write((uint8_t *)(table + object / MD_GRANULE_BYTES), kind, granules);
         if (IS_BUMP)
             *(midden_word *)object = next = object + bytes;

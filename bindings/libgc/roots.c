@@ -7,6 +7,9 @@
 
 #include <link.h>
 
+/* The processor itself does not prefetch into the next page. */
+#define SCAN_AHEAD_BYTES 1024
+
 struct range {
     uintptr_t start, end;
 };
@@ -88,12 +91,15 @@ MD_INLINE void scan_range(const struct scan *scan, struct range range, bool any_
     const midden_word *end = (midden_word *)md_round_down(range.end, MD_WORD_BYTES);
     scanned_bytes += md_less(range.end, range.start);
     for (; word < end; word++) {
+        __builtin_prefetch((const char *)word + SCAN_AHEAD_BYTES);
         uintptr_t value = md_load(word);
         if (md_likely(value - heap_base >= heap_bytes))
             continue;
         uintptr_t object = any_offset ? lg_find_or_shun(value) : lg_decode(value);
-        if (object)
+        if (object) {
+            __builtin_prefetch((void *)object);
             scan->found((md_ref)object, scan->data);
+        }
     }
 }
 

@@ -20,6 +20,7 @@ enum lg_kind {
     LG_KINDS,
 };
 
+#define LG_SHORT_SHAPE_GRANULES 3 /* the most that the first byte can count */
 #define LG_MAX_DISPLACEMENT 4096
 
 /* Copies of what the heap knows, where the hot paths reach them in one load. */
@@ -58,7 +59,7 @@ MD_INLINE bool lg_is_uncollectable(unsigned kind)
 
 MD_INLINE void lg_shape_write(uint8_t *shape, unsigned kind, size_t granules)
 {
-    if (granules - 1 < 3) {
+    if (granules - 1 < LG_SHORT_SHAPE_GRANULES) {
         shape[0] = (uint8_t)(MD_SHAPE_START | kind << 2 | granules);
         return;
     }

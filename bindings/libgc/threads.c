@@ -80,12 +80,14 @@ static void go_inside(bool is_alone)
     lg_self.depth = 1;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     lg_self.cancel_state = cancel_state;
+    lg_self.holds_gate = true;
 }
 
 static void go_outside(void)
 {
     int cancel_state = lg_self.cancel_state;
-    pthread_rwlock_unlock(&gate);
+    if (lg_self.holds_gate)
+        pthread_rwlock_unlock(&gate);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     lg_self.depth = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -136,9 +138,18 @@ void lg_query(void (*query)(void *data), void *data)
         go_outside();
 }
 
+/* A running mutator waits for nothing but this lock here, and a fork takes it too. So that one
+ * needs neither the gate nor a shield from cancellation. */
 void lg_lock(void)
 {
-    lg_enter();
+    if (lg_self.depth == 0 && lg_self.fast != &no_mutator) {
+        lg_self.depth = 1;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        lg_self.cancel_state = NOT_SAVED;
+        lg_self.holds_gate = false;
+    } else {
+        lg_enter();
+    }
     if (lg_self.lock_depth++ == 0)
         pthread_mutex_lock(&table_lock);
 }
@@ -201,11 +212,21 @@ void lg_threads_interrupt(struct md_world *world)
 }
 
 /* A program may call these as well as the fork, so only the outermost pair counts. */
-LG_EXPORT void GC_atfork_prepare(void) { enter(true, 0); }
-LG_EXPORT void GC_atfork_parent(void) { lg_leave(); }
+LG_EXPORT void GC_atfork_prepare(void)
+{
+    enter(true, 0);
+    lg_lock();
+}
+
+LG_EXPORT void GC_atfork_parent(void)
+{
+    lg_unlock();
+    lg_leave();
+}
 
 LG_EXPORT void GC_atfork_child(void)
 {
+    lg_unlock();
     if (lg_self.depth == 1) {
         midden_fork_child(&lg_self.mutator->fast_path);
         lg_collect_install();

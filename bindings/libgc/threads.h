@@ -37,7 +37,7 @@ struct lg_thread {
     uintptr_t blocked_top; /* not 0: it is in GC_do_blocking(), and its roots start here */
     unsigned lock_depth, exit_rounds, slow_allocations;
     int cancel_state;
-    bool has_stopped_world, is_finalizing;
+    bool holds_gate, has_stopped_world, is_finalizing;
     struct lg_sink *sink;
 };
 
@@ -48,7 +48,8 @@ extern _Thread_local struct lg_thread lg_self __attribute__((tls_model("initial-
 void lg_enter(void);
 void lg_leave(void);
 
-/* The same, with the lock for the adapter's tables. A collection uses them without it. */
+/* The same, with the lock for the adapter's tables. A collection uses them without it. Its
+ * holder must not allocate. */
 void lg_lock(void);
 void lg_unlock(void);
 

@@ -156,6 +156,31 @@ CASE(threads_come_and_go_during_collections)
     CHECK(pthread_join(worker, NULL) == 0);
 }
 
+static void *register_links(void *object)
+{
+    void *link = object;
+    while (!is_over)
+        CHECK(GC_general_register_disappearing_link(&link, object) == GC_SUCCESS &&
+              GC_unregister_disappearing_link(&link));
+    return NULL;
+}
+
+CASE(a_child_finds_the_tables_unlocked)
+{
+    start();
+    pthread_t worker;
+    CHECK(pthread_create(&worker, NULL, register_links, GC_malloc(8)) == 0);
+    for (int i = 0; i < 30; i++) {
+        int status;
+        pid_t child = fork();
+        if (child == 0)
+            _exit(!crowd_add(crowd_create(), 16));
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+    }
+    is_over = true;
+    CHECK(pthread_join(worker, NULL) == 0);
+}
+
 CASE(a_child_collects_although_other_threads_were_allocating)
 {
     start();
