@@ -181,8 +181,7 @@ MD_INLINE void *take_batch(struct midden_mutator *fast, size_t bytes, unsigned k
 {
     uintptr_t table = lg_shapes.table, first, object, next;
     size_t granules = bytes / MD_GRANULE_BYTES;
-    void **list = &fast->free_cells[midden_size_class(bytes)];
-    first = next = IS_BUMP ? fast->cursor : (uintptr_t)*list;
+    first = next = IS_BUMP ? fast->cursor : (uintptr_t)fast->free_cells[midden_size_class(bytes)];
     uintptr_t limit = md_min(fast->limit, first + BATCH_BYTES);
     if (IS_BUMP ? first + bytes > limit : !first)
         return NULL;
@@ -200,7 +199,7 @@ MD_INLINE void *take_batch(struct midden_mutator *fast, size_t bytes, unsigned k
     if (IS_BUMP)
         fast->cursor = next;
     else
-        *list = (void *)next;
+        fast->free_cells[midden_size_class(bytes)] = (void *)next;
     return (void *)first;
 }
 

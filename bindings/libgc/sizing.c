@@ -88,10 +88,7 @@ void lg_sizing_prepare(size_t root_bytes)
         md_max(floor_bytes, GC_dont_expand ? lg_heap->context.pool.limit_bytes : 0);
 }
 
-size_t lg_sizing_due_bytes(void)
-{
-    return md_max(md_load(&due_bytes), MD_MIB);
-}
+size_t lg_sizing_due_bytes(void) { return md_max(md_load(&due_bytes), MD_MIB); }
 
 LG_EXPORT void GC_set_max_heap_size(size_t bytes)
 {

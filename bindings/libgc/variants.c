@@ -58,10 +58,12 @@ LG_EXPORT int GC_posix_memalign(void **object, size_t alignment_bytes, size_t by
     return aligned ? 0 : ENOMEM;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are definitions. */
 #define OF_KIND(name, kind)                                                                        \
     LG_EXPORT void *name(size_t bytes) { return GC_generic_malloc(bytes, kind); }
 #define OF_ANY_KIND(name)                                                                          \
     LG_EXPORT void *name(size_t bytes, int kind) { return GC_generic_malloc(bytes, kind); }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 OF_KIND(GC_malloc_uncollectable, LG_UNCOLLECTABLE)
 OF_KIND(GC_malloc_atomic_uncollectable, LG_POINTER_FREE_UNCOLLECTABLE)

@@ -1,6 +1,7 @@
 """`midden exec`: what it passes through, what it refuses, and what it reports."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -79,9 +80,34 @@ def test_the_result_agrees_with_the_program(plan, by_variable, tmp_path):
 @every_plan
 def test_running_out_of_memory_is_reported(plan, tmp_path):
     stats = tmp_path / "stats"
-    finished = execute("--plan", plan, "--heap", "8M", "--stats", stats, CLIENT, "driven_exhaustion")
+    finished = execute(
+        "--plan", plan, "--heap", "8M", "--stats", stats, CLIENT, "driven_exhaustion"
+    )
     result = json.loads(stats.read_text())
-    assert (finished.returncode, result["exit_status"], result["outcome"]) == (9, 9, "out_of_memory")
+    assert (finished.returncode, result["exit_status"], result["outcome"]) == (
+        9,
+        9,
+        "out_of_memory",
+    )
+
+
+@needs_client
+def test_a_study_sizes_and_measures_a_program(tmp_path):
+    command = f"{{build}}/midden exec --plan {{plan}} {CLIENT} driven_exhaustion"
+    study = f"workloads: {{command: '{command}'}}\nplans: [libgc, marksweep]\nheaps: [8M, 200M]"
+    (tmp_path / "study.yaml").write_text(study + "\ninvocations: 1\nminheaps: baseline")
+    if re.search(r"^STUDY_PYTHON = *$", (BUILD / "Makefile").read_text(), re.MULTILINE):
+        pytest.skip("configure found no Python for the study tool")
+    subprocess.run(
+        [BUILD / "midden", "study", "study.yaml", "--out", "out"], cwd=tmp_path, check=True
+    )
+    runs = map(json.loads, (tmp_path / "out/runs.jsonl").read_text().splitlines())
+    assert sorted((run["plan"], run["heap_bytes"] // MIB, run["outcome"]) for run in runs) == [
+        ("libgc", 8, "out_of_memory"),
+        ("libgc", 200, "ok"),
+        ("marksweep", 8, "out_of_memory"),
+        ("marksweep", 200, "ok"),
+    ]
 
 
 @needs_client
@@ -105,7 +131,9 @@ def test_logs_and_the_map_are_of_the_first_process_wherever_it_runs(plan, tmp_pa
     folder.mkdir()
     files = ["--events", "events", "--gc-log", "log", "--heap-map", "map", "--stats", "stats"]
     script = 'cd / && "$0" driven_churn && "$0" callbacks_hear_of_each_collection'
-    words = output_of("--plan", plan, "--stress", "2M", *files, "sh", "-c", script, CLIENT, cwd=folder)
+    words = output_of(
+        "--plan", plan, "--stress", "2M", *files, "sh", "-c", script, CLIENT, cwd=folder
+    )
     collections = int(words.split()[0])
     assert json.loads((folder / "stats").read_text())["collections"] == collections >= 20
     events = [json.loads(line) for line in (folder / "events").read_text().splitlines()]

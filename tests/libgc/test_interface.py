@@ -30,7 +30,9 @@ def test_case(case):
 
 
 def symbols(library):
-    return {line.split()[-1] for line in printed("nm", "-D", "--defined-only", library).splitlines()}
+    return {
+        line.split()[-1] for line in printed("nm", "-D", "--defined-only", library).splitlines()
+    }
 
 
 @pytest.mark.parametrize("plan", PLANS)
