@@ -9,6 +9,6 @@ workloads:
   - {name: guile, command: "{build}/midden exec --plan {plan} ../programs/run guile 20"}
 plans: [libgc, marksweep, immix]
 gc-threads: 2
-heaps: [1.25, 1.5, 2, 3]
+heaps: [1.5, 2, 3, 4]
 invocations: 8
 timeout: 6
