@@ -134,7 +134,8 @@ void md_compact_slide(struct md_compact_space *compact, struct md_collection *co
     }
     compact->block_count = compact->kept_count;
     size_t tail_bytes = md_round_up(compact->top, MD_BLOCK_BYTES) - compact->top;
-    md_pool_poison(&space->context->pool, compact->top, tail_bytes);
+    if (tail_bytes > 0)
+        md_pool_poison(&space->context->pool, compact->top, tail_bytes);
     md_region_reset(&compact->bump.spares[0], compact->top, tail_bytes);
     compact->bump.spare_count = tail_bytes > 0;
 }

@@ -302,7 +302,7 @@ void md_pool_set_limit(struct md_pool *pool, size_t limit_bytes)
 {
     pthread_mutex_lock(&pool->lock);
     bool shrinks = limit_bytes < pool->limit_bytes;
-    pool->limit_bytes = md_min(limit_bytes, pool->max_bytes);
+    md_store(&pool->limit_bytes, md_min(limit_bytes, pool->max_bytes));
     /* A limit that merely wavers should not cost page faults. */
     size_t target = resident_target_bytes(pool);
     if (shrinks && pool->resident_bytes > target + target / 4)

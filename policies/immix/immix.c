@@ -41,7 +41,8 @@ size_t md_immix_reserve_bytes(const struct md_immix_space *immix)
     const struct md_context *context = immix->space.context;
     if (!context->traits.moves)
         return 0;
-    double bytes = (double)context->pool.limit_bytes * context->options.headroom_percent / 100;
+    double bytes =
+        (double)md_load(&context->pool.limit_bytes) * context->options.headroom_percent / 100;
     return md_round_up((size_t)bytes, MD_BLOCK_BYTES);
 }
 

@@ -91,13 +91,20 @@ static bool applies(const struct criterion_test *test)
 
 static bool run_plain(const struct criterion_test *test, unsigned timeout_seconds, bool alone)
 {
-    fflush(NULL);
-    pid_t child = alone ? 0 : fork();
-    CHECK(child >= 0);
-    if (child == 0) {
+    if (alone) {
         alarm(timeout_seconds);
         plan_test_run(test->data->data);
         exit(0);
+    }
+    char name[256];
+    snprintf(name, sizeof name, "%s/%s", test->category, test->name);
+    fflush(NULL);
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        /* jemalloc makes its locks anew in a child, while TSan takes them to be still held. */
+        execl("/proc/self/exe", program_invocation_name, "--filter", name, (char *)NULL);
+        _exit(127);
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child);
