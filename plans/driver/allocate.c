@@ -74,6 +74,9 @@ static void *finish(struct md_mutator *mutator, const struct request *request, u
         md_table_set(md_heap_table(heap, MD_TABLE_STARTS), object);
     if (heap->context.marking)
         md_table_set(md_heap_table(heap, MD_TABLE_MARKS), object);
+    /* A large object is young, but takes no room in the nursery. */
+    if (heap->context.traits.generational && request->allocator == &mutator->allocators[MD_LARGE])
+        md_add(&heap->due_bytes, request->bytes);
     /* The total is shared, so unless stress needs it exact it is updated by the block. */
     md_mutator_report(mutator, heap->context.options.stress_bytes ? 0 : MD_BLOCK_BYTES);
     if ((flags & MIDDEN_IMMORTAL) && !md_immortal_enrol(&heap->immortal, object))
