@@ -16,7 +16,7 @@ lib_LTLIBRARIES =
 noinst_LIBRARIES =
 pkgconfig_DATA =
 pkglibexec_PROGRAMS =
-EXTRA_DIST = LICENSE build-aux/per-plan.sh $(PER_PLAN_INPUTS)
+EXTRA_DIST = LICENSE README.md build-aux/per-plan.sh $(PER_PLAN_INPUTS)
 
 PER_PLAN_INPUTS = plans/list plans/per-plan.am.in harness/per-plan.am.in doc/per-plan.am.in \
 	tests/per-plan.am.in
