@@ -37,8 +37,8 @@ def test_a_value_that_only_midden_can_judge_gets_its_line_in_a_dry_run(lab):
 @pytest.mark.skipif(not EMBEDDER.exists(), reason=f"{EMBEDDER} is not built")
 def test_a_real_embedder_is_sized_and_measured(lab, monkeypatch):
     monkeypatch.setenv("MIDDEN_COMMAND", str(MIDDEN))
-    script = "(define (up n l) (if (= n 0) l (up (- n 1) (cons n l)))) (display (length (up 100000 '())))"
-    (lab.folder / "list.scm").write_text(script)
+    count_up = "(define (up n l) (if (= n 0) l (up (- n 1) (cons n l))))"
+    (lab.folder / "list.scm").write_text(f"{count_up} (display (length (up 100000 '())))")
     command = f"{EMBEDDER.parent}/scheme-{{plan}} list.scm"
     rest = "plans: immix\nheaps: [0.5, 2]\ninvocations: 1"
     assert lab.study(f"workloads: {{command: '{command}'}}\n{rest}") == 0
