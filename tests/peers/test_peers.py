@@ -40,8 +40,6 @@ def check_in_a_tight_heap(peer, line):
     ours = result_of(line)
     least_bytes = max(3 * ours["peak_live_bytes"], MIB // 2)
     for heap_bytes in (int(least_bytes * 1.2**step) for step in range(12)):
-        if peer == "mmtk-stickyimmix" and 2 * MIB < heap_bytes < 4 * MIB:
-            continue  # mmtk-core may panic there; see doc/peers.md
         done = midden(f"{line} --plan {peer} --heap {heap_bytes} --json")
         if done.returncode != 3:
             break
@@ -121,6 +119,12 @@ def test_options_that_do_not_apply_are_not_dropped_in_silence(peer):
     assert done.returncode == 0 and "no option headroom" in done.stderr
     done = midden(f"{SMALL} --plan {peer} --set heap-sizing=membalancer")
     assert done.returncode == 2 and "fixed heap" in done.stderr
+
+
+@each_peer
+def test_copying_past_the_limit_does_not_exhaust_the_address_range(peer):
+    done = midden(f"run graph --param steps=8000 --plan {peer} --heap 24M --gc-threads 1")
+    assert done.returncode == 0, done.stderr
 
 
 @each_peer

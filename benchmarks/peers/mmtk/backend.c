@@ -43,15 +43,16 @@ static size_t side_table_bytes(size_t heap_bytes)
 void backend_start(const struct midden_options *options, struct job *job, struct task *tasks)
 {
     settings = peer_options_read(options, MMTK_GENERATIONAL);
-    core_options = words("plan=%s gc_trigger=FixedHeapSize:%zu threads=%u transparent_hugepages=%s "
+    size_t limit_bytes = settings.heap_bytes + side_table_bytes(settings.heap_bytes);
+    core_options = words("plan=%s gc_trigger=Delegated threads=%u transparent_hugepages=%s "
                          "no_finalizer=true no_reference_types=true",
-                         MMTK_PLAN, settings.heap_bytes + side_table_bytes(settings.heap_bytes),
-                         settings.gc_threads, settings.huge_pages ? "true" : "false");
+                         MMTK_PLAN, settings.gc_threads, settings.huge_pages ? "true" : "false");
     if (settings.nursery_bytes)
         core_options = words("%s nursery=Fixed:%zu", core_options.text, settings.nursery_bytes);
     world_create(job, tasks, sizeof(struct mutator));
-    if (!binding_start(core_options.text))
+    if (!binding_start(limit_bytes, core_options.text))
         die(STATUS_USAGE, "mmtk-core refuses the options %s", core_options.text);
+    core_options = words("%s, with a limit of %zu bytes", core_options.text, limit_bytes);
     if (binding_max_small_bytes() != MMTK_MAX_SMALL_BYTES)
         die(STATUS_FAILED, "mmtk-core's large objects start above %zu bytes, not %d",
             binding_max_small_bytes(), MMTK_MAX_SMALL_BYTES);

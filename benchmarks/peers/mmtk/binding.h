@@ -31,7 +31,7 @@ struct binding_paths {
 };
 
 /* Takes mmtk-core's options, as NAME=VALUE with spaces between. False if it refuses one. */
-bool binding_start(const char *options);
+bool binding_start(size_t limit_bytes, const char *options);
 const char *binding_core_version(void);
 size_t binding_max_small_bytes(void);
 size_t binding_used_bytes(void);

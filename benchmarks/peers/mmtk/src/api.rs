@@ -1,7 +1,7 @@
 //! The calls from C into mmtk-core. `binding.h` describes each.
 
 use crate::object::{Slot, Slots, WORD_BYTES};
-use crate::{instance, weak, Mutator, INSTANCE};
+use crate::{instance, trigger, weak, Mutator, INSTANCE};
 use mmtk::build_info::MMTK_PKG_VERSION;
 use mmtk::util::{Address, ObjectReference, VMMutatorThread, VMThread};
 use mmtk::{memory_manager, AllocationSemantics, MMTKBuilder};
@@ -9,7 +9,8 @@ use std::ffi::{c_char, CStr, CString};
 use std::sync::LazyLock;
 
 #[no_mangle]
-unsafe extern "C" fn binding_start(options: *const c_char) -> bool {
+unsafe extern "C" fn binding_start(limit_bytes: usize, options: *const c_char) -> bool {
+    trigger::LIMIT_BYTES.get_or_init(|| limit_bytes);
     let mut builder = MMTKBuilder::new_no_env_vars();
     if !CStr::from_ptr(options).to_str().is_ok_and(|text| builder.set_options_bulk_by_str(text)) {
         return false;

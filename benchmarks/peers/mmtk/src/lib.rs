@@ -6,6 +6,7 @@ mod fast_paths;
 mod object;
 mod scanning;
 mod threads;
+mod trigger;
 mod weak;
 
 use mmtk::vm::VMBinding;

@@ -1,8 +1,10 @@
 //! Starts the workers, and passes mmtk-core's requests about mutators on to C.
 
+use crate::trigger::FixedLimit;
 use crate::{instance, Mutator, Workloads};
 use mmtk::scheduler::GCWorker;
 use mmtk::util::alloc::AllocationError;
+use mmtk::util::heap::GCTriggerPolicy;
 use mmtk::util::opaque_pointer::*;
 use mmtk::util::{Address, ObjectReference};
 use mmtk::vm::{ActivePlan, Collection, GCThreadContext};
@@ -76,6 +78,10 @@ impl Collection<Workloads> for Workloads {
         std::thread::spawn(move || {
             memory_manager::start_worker(instance(), VMWorkerThread(worker_thread()), worker)
         });
+    }
+
+    fn create_gc_trigger() -> Box<dyn GCTriggerPolicy<Workloads>> {
+        Box::new(FixedLimit::new())
     }
 
     /// On return the allocation gives null, which the workload layer reports.
