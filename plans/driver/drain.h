@@ -8,6 +8,7 @@
 #include "visitor.h"
 
 #define MD_POLL_ENTRIES 128
+#define MD_RANGE_AHEAD_SLOTS (4 * MD_SLICE_SLOTS)
 #define MD_RING_ENTRIES (MD_MAX_PREFETCH_DISTANCE + 1)
 
 MD_INLINE bool md_is_moving(const struct md_worker *worker)
@@ -65,6 +66,9 @@ MD_INLINE void md_follow_range(struct md_tracer *tracer, md_entry entry)
     size_t count = md_entry_count(entry), now = md_min(count, MD_SLICE_SLOTS);
     if (count > now)
         md_push(tracer, md_entry_of_range(md_entry_slot(entry) + now, count - now));
+    /* Slices go forwards and their slots backwards, which the hardware does not foresee. */
+    for (size_t i = MD_RANGE_AHEAD_SLOTS; i < md_min(count, MD_RANGE_AHEAD_SLOTS + now); i += 8)
+        __builtin_prefetch(md_entry_slot(entry) + i);
     while (now > 0)
         midden_visit(md_visitor(MD_VISIT_PUSH, tracer), md_entry_slot(entry) + --now);
 }

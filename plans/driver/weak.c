@@ -1,9 +1,12 @@
 /* Settles weak slots and ephemerons. */
 #include "closure.h"
 
-/* Most chains are short, and a pass over the waiters costs far less than indexing them. So each
- * ephemeron that is found pays for this many later looks at a waiter. */
-#define LOOKS_PER_EPHEMERON 2
+/* Most chains are short, and to index a waiter costs more than this many looks at it. So each
+ * ephemeron that is found pays for so many, before the waiters are indexed. */
+#define LOOKS_PER_EPHEMERON 6
+
+/* How many waiters ahead a key's fate is prefetched. */
+#define LOOK_AHEAD 16
 
 struct waiter {
     md_slot key_slot;
@@ -88,16 +91,22 @@ static void load_waiters(struct midden_heap *heap, struct md_batch *batch, size_
     md_batch_load(heap, batch);
 }
 
-/* Those that must go on waiting are written back behind those that are being read. */
+/* Most keys that are waited for are dead, so a slot is touched only once its key is reached. */
 static void examine_waiters(struct midden_heap *heap)
 {
-    struct md_batch batch;
-    size_t end = heap->ephemerons.waiting.count;
-    heap->ephemerons.waiting.count = 0;
-    for (size_t first = 0; first < end; first += batch.count) {
-        load_waiters(heap, &batch, first, end);
-        examine(heap, &batch);
+    struct md_ephemerons *ephemerons = &heap->ephemerons;
+    struct waiter *waiters = ephemerons->waiting.items;
+    size_t end = ephemerons->waiting.count, kept = 0;
+    for (size_t i = 0; i < end; i++) {
+        if (i + LOOK_AHEAD < end)
+            prefetch_fate(heap, waiters[i + LOOK_AHEAD].key);
+        if (md_survivor(heap, waiters[i].key))
+            md_word_set_add_range(&heap->trace.grey, waiters[i].key_slot, 2);
+        else
+            waiters[kept++] = waiters[i];
     }
+    ephemerons->waiting.count = kept;
+    ephemerons->visits += end;
 }
 
 static void index_waiters(struct midden_heap *heap)

@@ -10,6 +10,13 @@
 #define MD_FIRST_EPOCH 1
 #define MD_LAST_EPOCH 255
 
+/* To store only on a change keeps workers from fighting over the cache line. */
+MD_INLINE void md_line_mark(uint8_t *line, uint8_t epoch, bool shared)
+{
+    if (!shared || md_load(line) != epoch)
+        md_store(line, epoch);
+}
+
 /* Exact marking marks every line that an object touches. Conservative marking leaves out the
  * last, unless it is also the first, and the sweep takes the line after a marked one as used. */
 MD_INLINE void md_lines_mark(uintptr_t table, uintptr_t start, size_t bytes, uint8_t epoch,
@@ -17,13 +24,13 @@ MD_INLINE void md_lines_mark(uintptr_t table, uintptr_t start, size_t bytes, uin
 {
     uint8_t *line = (uint8_t *)(table + start / MD_LINE_BYTES);
     uint8_t *last = (uint8_t *)(table + (start + bytes - 1) / MD_LINE_BYTES);
-    /* To store only on a change keeps workers from fighting over the cache line. */
-    if (!shared || md_load(line) != epoch)
-        md_store(line, epoch);
-    if (md_likely(exact ? line == last : bytes <= MD_LINE_BYTES))
-        return;
-    for (line++; line < last + exact; line++)
-        md_store(line, epoch);
+    md_line_mark(line, epoch, shared);
+    /* Often the same line again, but a branch on that would be mispredicted. */
+    if (exact)
+        md_line_mark(last, epoch, shared);
+    if (md_unlikely(bytes > MD_LINE_BYTES))
+        while (++line < last)
+            md_store(line, epoch);
 }
 
 struct md_line_counts {

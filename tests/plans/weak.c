@@ -165,7 +165,8 @@ PlanTest(ephemerons, a_chain_ten_times_as_long_takes_about_ten_times_the_visits,
         CHECK_GE(few, 10000);
         /* Workers may meet a key before or after it is marked, which costs a visit more. */
         CHECK_LE(many, (this_test->workers == 1 ? 12 : 30) * few);
-        CHECK_LE(many, 5 * 100000);
+        /* One when it is found, six before the index is built, one to wake it and one to sweep. */
+        CHECK_LE(many, 9 * 100000);
     }
 }
 
