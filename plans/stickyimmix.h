@@ -1,5 +1,5 @@
 /* StickyImmix: generations in place. A young collection keeps the marks, so it traces only what
- * is new. It copies survivors out of wholly young blocks while the heap has room for them. */
+ * is new. While survivors are few, it copies them out of wholly young blocks. */
 #ifndef MD_PLAN_BODY
 
 #define MIDDEN_PLAN_ALLOCATOR MIDDEN_ALLOCATOR_BUMP
@@ -18,6 +18,7 @@
 struct plan {
     struct md_immix_space immix;
     struct md_generations generations;
+    bool copies_young;
 };
 
 static struct md_space *plan_init(struct plan *plan, struct md_context *context)
@@ -31,16 +32,25 @@ static size_t plan_reserve_bytes(const struct plan *plan)
     return md_immix_reserve_bytes(&plan->immix);
 }
 
+/* Copying pays when survivors are few, and so would each hold a line. If it runs out of room it
+ * leaves every block half empty, so it is started with room for twice as many as last time. */
 static struct md_schedule plan_next(struct plan *plan, const struct md_outlook *outlook)
 {
-    return md_generations_next(&plan->generations, outlook,
-                               outlook->clean_bytes + outlook->reusable_bytes);
+    size_t room_bytes = outlook->clean_bytes + outlook->reusable_bytes;
+    struct md_schedule next = md_generations_next(&plan->generations, outlook, room_bytes);
+    double survival = 1 - plan->generations.mortality;
+    unsigned when = outlook->options->young_copy;
+    plan->copies_young = when == MD_COPY_ALWAYS || (when == MD_COPY_SPARSE && survival < 0.25);
+    if (plan->copies_young && next.kind == MD_YOUNG)
+        next.after_bytes =
+            md_min(next.after_bytes, (size_t)((double)room_bytes / (1 + 2 * survival)));
+    return next;
 }
 
 static void plan_prepare(struct plan *plan, struct md_collection *collection)
 {
     md_immix_prepare(&plan->immix, collection);
-    if (collection->kind == MD_YOUNG && plan->immix.space.context->options.young_copy)
+    if (collection->kind == MD_YOUNG && plan->copies_young)
         md_immix_evacuate_young(&plan->immix, collection);
 }
 

@@ -13,6 +13,7 @@
 #define MD_MAX_ADDED_PLUGINS 8
 #define MD_PATH_BYTES 1024
 
+enum md_young_copy { MD_COPY_SPARSE, MD_COPY_ALWAYS, MD_COPY_NEVER };
 enum md_sizing { MD_SIZING_AUTO, MD_SIZING_FIXED, MD_SIZING_PROPORTIONAL, MD_SIZING_MEMBALANCER };
 enum md_census { MD_CENSUS_OFF, MD_CENSUS_BLOCKS, MD_CENSUS_OBJECTS };
 enum md_hook_use { MD_HOOKS_OFF, MD_HOOKS_THREADS, MD_HOOKS_PROFILE };
@@ -36,7 +37,7 @@ struct midden_options {
     unsigned sizing;
     double heap_ratio, membalancer_c;
     uint64_t nursery_bytes;
-    bool young_copy;
+    unsigned young_copy;
     double headroom_percent;
     struct md_plugin_choice defrag_trigger, defrag_select;
 

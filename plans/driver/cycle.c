@@ -145,6 +145,7 @@ void md_schedule_next(struct midden_heap *heap, enum md_kind last_kind)
         .clean_bytes = md_pool_usage(&heap->context.pool).free_bytes,
         .reusable_bytes = reusable_bytes(heap),
         .spent_bytes = md_less(heap->cycle.allocated_bytes, heap->scheduled_bytes),
+        .traced_bytes = heap->cycle.counts.bytes,
         .left_bytes = heap->cycle.room_bytes,
         .raced_bytes = md_less(allocated_bytes, heap->cycle.allocated_bytes),
         .outrun = heap->cycle.cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE,

@@ -6,6 +6,9 @@ struct md_schedule md_generations_next(struct md_generations *generations,
 {
     if (outlook->last_kind != MD_YOUNG)
         generations->room_after_full_bytes = room_bytes;
+    else if (outlook->spent_bytes > 0)
+        generations->mortality = (double)md_less(outlook->spent_bytes, outlook->traced_bytes) /
+                                 (double)outlook->spent_bytes;
     bool crowded = room_bytes < generations->room_after_full_bytes / 3;
     return (struct md_schedule){crowded ? MD_FULL : MD_YOUNG, outlook->options->nursery_bytes,
                                 NULL};

@@ -11,6 +11,7 @@ struct md_outlook {
     size_t clean_bytes;    /* that mutators may take from the pool */
     size_t reusable_bytes; /* free inside the spaces' blocks */
     size_t spent_bytes;    /* allocated between the outlook before this and the last collection */
+    size_t traced_bytes;   /* that it reached; if it was young, those are the survivors */
     size_t left_bytes;     /* the room as that began; 0 if an allocation had failed */
     size_t raced_bytes;    /* allocated while the last collection ran beside the mutators */
     bool outrun;           /* it did not finish in time */
@@ -32,6 +33,7 @@ MD_INLINE struct md_schedule md_full_when_exhausted(void)
  * of the room that the last full one left. */
 struct md_generations {
     size_t room_after_full_bytes;
+    double mortality; /* the share of the young that died in the last young collection, if any */
 };
 
 struct md_schedule md_generations_next(struct md_generations *generations,

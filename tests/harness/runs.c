@@ -15,6 +15,8 @@ static double expect_one_checksum(const json_t *workload, const char *flags)
     const json_t *first = NULL;
     double collections = 0;
     EACH (plan, listed("plans")) {
+        if (is_set(plan, "baseline") && is_set(plan, "collects"))
+            continue; /* a peer may need a larger heap; tests/peers checks it */
         struct ran ran = shell("midden run %s --plan %s --param size=small --json %s",
                                name(workload), name(plan), flags);
         if (!can_run(plan, workload)) {
@@ -225,4 +227,21 @@ Test(runs, the_readable_result_has_the_same_checksum)
     struct ran ran = shell("midden run gcbench --param size=small");
     expect_success(ran);
     cr_assert(strstr(ran.out, text(shell_json(SMALL), "checksum")) && strstr(ran.out, "wall time"));
+}
+
+static double young_copies(const char *when, double survival)
+{
+    return number(shell_json("midden run synthetic --param size=small --param survival=%g --json "
+                             "--plan stickyimmix --gc-threads 1 --heap 64M --set nursery-size=128K "
+                             "--set defrag-trigger=never --set young-copy=%s",
+                             survival, when),
+                  "copied_bytes");
+}
+
+Test(runs, sticky_marks_copy_young_survivors_only_while_they_are_sparse)
+{
+    cr_assert(young_copies("sparse", 0.05) > 0);
+    cr_assert(young_copies("sparse", 0.9) == 0);
+    cr_assert(young_copies("always", 0.9) > 0);
+    cr_assert(young_copies("never", 0.05) == 0);
 }

@@ -12,8 +12,8 @@ struct midden_options *vm_options(const char *text)
     struct midden_options *options = midden_options_create();
     CHECK(options);
     char common[96];
-    snprintf(common, sizeof common, "gc-threads=%u, parallel-threshold=0, verify=%s",
-             this_test->workers, this_test->workers > 1 ? "on" : "off");
+    snprintf(common, sizeof common, "gc-threads=%u, parallel-threshold=0, %s", this_test->workers,
+             this_test->workers > 1 ? "verify=on, young-copy=always" : "verify=off");
     struct midden_error error;
     CHECK_THAT(midden_options_parse(options, common, &error), "%s", error.message);
     CHECK_THAT(midden_options_parse(options, text, &error), "%s", error.message);

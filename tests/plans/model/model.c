@@ -52,6 +52,8 @@ static void choose_options(char *options, size_t bytes)
     append(options, bytes, ONE_OF("", "test-epoch=253"));
     append(options, bytes, ONE_OF("", "", "", "stress=400K"));
     append(options, bytes, ONE_OF("", "nursery-size=512K"));
+    append(options, bytes,
+           ONE_OF("", "young-copy=always", "young-copy=sparse", "young-copy=never"));
     append(options, bytes, ONE_OF("", "", "parallel-threshold=500"));
 }
 
