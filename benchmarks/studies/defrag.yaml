@@ -11,6 +11,7 @@ configurations:
       defrag-trigger: [emergency, exhausted, fragmented, always]
       defrag-select: [spill, holes, occupancy, random, all]
 baseline: fragmented/occupancy
-heaps: [1.75, 3]
-invocations: 3
-timeout: 20
+gc-threads: 1 # so that counts and minimum heaps repeat exactly
+heaps: [1.2, 2]
+invocations: 6
+timeout: 3

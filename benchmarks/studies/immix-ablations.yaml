@@ -12,6 +12,7 @@ configurations:
     configure: {line-marking: conservative}
   - plan: immix
     options: {headroom: [0, 5]}
+gc-threads: 1 # so that counts and minimum heaps repeat exactly
 heaps: [1.25, 3]
-invocations: 3
-timeout: 20
+invocations: 6
+timeout: 3

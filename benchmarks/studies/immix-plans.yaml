@@ -4,6 +4,7 @@ title: Immix against the other plans
 workloads: [gcbench, fragment, binarytrees, splay]
 plans: [semispace, marksweep, markcompact, immix, genimmix]
 baseline: marksweep
+gc-threads: 1 # so that counts and minimum heaps repeat exactly
 heaps: [1.25, 2, 3, 6]
-invocations: 3
-timeout: 20
+invocations: 6
+timeout: 5

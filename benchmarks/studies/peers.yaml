@@ -28,5 +28,5 @@ plans:
 gc-threads: [1, 2]
 heaps: [1.5, 2, 3]
 minheaps: baseline
-invocations: 2
+invocations: 3
 timeout: 5
