@@ -34,11 +34,21 @@ static bool enter_gap(struct md_allocator *allocator, size_t bytes)
     return false;
 }
 
+/* What fills a gap needs its copy reserve too. Otherwise a heap too small for copying would go on
+ * by marking in place, and pass for a semi-space with half the minimum heap. */
+static bool may_fill_gaps(const struct md_allocator *allocator)
+{
+    size_t gap_bytes = md_load(&allocator->space->reusable_bytes);
+    if (gap_bytes == 0 || allocator->claimant == MD_FOR_COLLECTOR)
+        return gap_bytes > 0;
+    struct md_pool_usage usage = md_pool_usage(&allocator->space->context->pool);
+    return usage.used_bytes + usage.reserve_bytes < usage.limit_bytes + gap_bytes;
+}
+
 static bool enter_kept_block(struct md_allocator *allocator)
 {
     struct md_space *space = allocator->space;
-    uintptr_t block =
-        md_load(&space->reusable_bytes) ? md_block_set_take(&copy_of(space)->kept) : 0;
+    uintptr_t block = may_fill_gaps(allocator) ? md_block_set_take(&copy_of(space)->kept) : 0;
     if (!block)
         return false;
     md_add(&space->reusable_bytes, -*free_bytes_of(space, block));

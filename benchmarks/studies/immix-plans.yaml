@@ -7,4 +7,4 @@ baseline: marksweep
 gc-threads: 1 # so that counts and minimum heaps repeat exactly
 heaps: [1.25, 2, 3, 6]
 invocations: 6
-timeout: 5
+timeout: 3

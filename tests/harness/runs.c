@@ -245,3 +245,12 @@ Test(runs, sticky_marks_copy_young_survivors_only_while_they_are_sparse)
     cr_assert(young_copies("always", 0.9) > 0);
     cr_assert(young_copies("never", 0.05) == 0);
 }
+
+Test(runs, a_copying_plan_does_not_run_in_a_heap_too_small_for_its_reserve)
+{
+    /* Its mixed sizes pack worse when copied, so some copies fail as the heap fills. */
+    const char *splay = "midden run splay --param updates=100 --gc-threads 1";
+    expect_success(shell("%s --plan semispace --heap 2.3x", splay));
+    expect_failure(shell("%s --plan semispace --heap 1.3x", splay), 3, "out of memory");
+    expect_failure(shell("%s --plan gencopy --heap 1.3x", splay), 3, "out of memory");
+}
