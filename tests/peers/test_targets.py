@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 import pytest
+from targets import figure
 from targets.rows import Row
 from targets.study import Verdicts
 
@@ -40,6 +41,17 @@ def test_a_good_mean_does_not_hide_a_bad_workload(tmp_path):
     worst = rows["`immix` / `mmtk-immix`, worst workload"]
     assert mean.estimate.value == pytest.approx(0.5) and mean.verdict == "met"
     assert (worst.estimate.value, worst.verdict, worst.note) == (pytest.approx(1.25), "MISSED", "b")
+
+
+def test_the_figure_has_each_workload_and_then_the_mean(tmp_path):
+    ours = {"a": 20, "b": 125}
+    table(tmp_path, lambda plan, _, workload: ours[workload] if plan == "immix" else 100)
+    verdicts = Verdicts(Results(Store(tmp_path).load()))
+    series = figure.ratios(verdicts, lambda plan: f"mmtk-{plan}")
+    assert [each.value for each in series["immix"]] == pytest.approx([0.2, 1.25, 0.5])
+    assert series["semispace"] == [None] * 3
+    figure.write(verdicts, tmp_path / "figures")
+    assert "geometric mean" in (tmp_path / "figures/peers.svg").read_text()
 
 
 def test_peers_are_matched_by_their_number_of_workers(tmp_path):

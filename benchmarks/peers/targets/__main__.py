@@ -13,6 +13,7 @@ from midden_study.results import Results
 from midden_study.store import Store
 from midden_study.study import Json
 
+from . import figure
 from .probes import Probes
 from .rows import HEADING, Row
 from .study import Verdicts
@@ -63,7 +64,9 @@ def workload_line(entry: str | Json) -> str:
 
 def rows(arguments: argparse.Namespace, results: Path | None) -> Iterator[Row]:
     if results:
-        yield from Verdicts(Results(Store(results).load())).rows()
+        verdicts = Verdicts(Results(Store(results).load()))
+        figure.write(verdicts, results / "figures")
+        yield from verdicts.rows()
     entries = yaml.safe_load(STUDY.read_text())["workloads"]
     probes = Probes(
         arguments.build,

@@ -19,6 +19,7 @@ NS_PER_MS = 1e6
 WINDOWS = 60
 CROWD = 10  # more lines than this need the width of the page
 Point = Callable[[str, str], Estimate | None]  # of a configuration and a heap
+Series = dict[str, list[Estimate | None]]
 
 
 def _bars(
@@ -98,11 +99,8 @@ def overheads(results: Results) -> Canvas:
     return canvas
 
 
-def _dots(names: list[str], label: str, series: dict[str, list[Estimate | None]]) -> Canvas:
+def draw_dots(canvas: Canvas, axes: Axes, names: list[str], label: str, series: Series) -> None:
     """A row for each name, with a dot in it for each series."""
-    row_inches = 0.1 + 0.04 * min(len(series), 6) + 0.11 * (max(map(len, names)) // 64)
-    canvas = Canvas(wide=max(map(len, names)) > 24, inches=0.6 + row_inches * len(names))
-    axes = canvas.panels[0]
     for index, (title, estimates) in enumerate(series.items()):
         if any(estimates):
             values, errors = _bars(estimates)
@@ -129,6 +127,12 @@ def _dots(names: list[str], label: str, series: dict[str, list[Estimate | None]]
     if axes.get_xlim()[1] < 5 * axes.get_xlim()[0]:
         axes.set_xscale("linear")  # so that the ticks are even, and one of them is at 1
     name_rows(axes, names)
+
+
+def _dots(names: list[str], label: str, series: Series) -> Canvas:
+    row_inches = 0.1 + 0.04 * min(len(series), 6) + 0.11 * (max(map(len, names)) // 64)
+    canvas = Canvas(wide=max(map(len, names)) > 24, inches=0.6 + row_inches * len(names))
+    draw_dots(canvas, canvas.panels[0], names, label, series)
     return canvas
 
 
