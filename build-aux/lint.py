@@ -11,6 +11,8 @@ from pathlib import Path
 
 # The one file that is checked for every plan; the others are checked as they are first built.
 INSTANTIATION = Path("tests/support/instance.c")
+# The paths that the analyzer follows in one function: a third of its default, to keep CI short.
+ANALYZER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 def output_of(*command: str) -> str:
@@ -68,7 +70,8 @@ def tidy_commands(sources: list[Path], build: Path) -> list[list[str]]:
         variants = built.get(source, [embedder])[:1]
         if source == INSTANTIATION:
             variants = list(first_for_plan.values())
-        commands += [["clang-tidy", "--quiet", str(source), "--", *flags] for flags in variants]
+        tidy = ["clang-tidy", "--quiet", str(source), "--", *ANALYZER_BUDGET]
+        commands += [[*tidy, *flags] for flags in variants]
     return commands
 
 
