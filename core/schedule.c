@@ -42,6 +42,7 @@ void md_schedule_next(struct midden_heap *heap)
         .remembered = heap->cycle.counts.remembered,
         .is_marking = heap->outer.is_set_aside,
         .outrun = heap->cycle.cause == MIDDEN_CAUSE_CONCURRENT_MODE_FAILURE,
+        .slack_bytes = heap->context.traits.moves ? heap->context.slack_bytes : 0,
     };
     heap->scheduled_bytes = start_of_period(heap);
     if (outlook.last_kind == MD_YOUNG)

@@ -17,6 +17,12 @@ static size_t usable_bytes(struct md_pacer *pacer, const struct md_outlook *outl
 struct md_schedule md_pacer_next(struct md_pacer *pacer, const struct md_outlook *outlook)
 {
     size_t room_bytes = usable_bytes(pacer, outlook);
+    /* A cycle moves nothing. If one has failed, and fragmentation has taken most of what is not
+     * live, the next would fail sooner still. Full collections defragment, so they take over. */
+    pacer->defragments = (pacer->defragments || outlook->outrun) &&
+                         room_bytes < (outlook->clean_bytes + outlook->slack_bytes) / 2;
+    if (pacer->defragments)
+        return md_full_when_exhausted();
     /* A late start costs a concurrent mode failure, which is a long pause, and an early one only
      * some extra marking. So the estimate rises at once and falls slowly. */
     if (outlook->outrun)

@@ -24,8 +24,8 @@ void md_immix_condemn(struct md_space *space, uintptr_t block)
 }
 
 /* Line marks hide the free space between small survivors, so live bytes are sampled from the object
- * marks. That is unsound after a cycle that allocated black, which marks every word, and too slow
- * for an initial mark. An emergency follows a stop-the-world trace, and is measured exactly. */
+ * marks. That is impossible after a concurrent sweep, which clears them, and too slow for an initial
+ * mark. An emergency follows a stop-the-world trace, and is measured exactly. */
 bool md_immix_survey(struct md_space *space, uintptr_t block, struct md_defrag_survey *survey)
 {
     const struct md_context *context = space->context;
@@ -34,7 +34,8 @@ bool md_immix_survey(struct md_space *space, uintptr_t block, struct md_defrag_s
         return false;
     size_t live_bytes = MD_BLOCK_BYTES - swept->free_lines * MD_LINE_BYTES;
     survey->is_sampled = !context->collection.emergency && !context->collection.traces_old_only &&
-                         (context->traits.generational || !context->traits.concurrent);
+                         (context->traits.generational || !context->traits.concurrent ||
+                          md_block_set_contains(&md_immix_of(space)->marked, block));
     if (context->collection.emergency)
         live_bytes = md_block_marked_bytes(space, block);
     else if (survey->is_sampled)

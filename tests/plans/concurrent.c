@@ -277,6 +277,27 @@ PlanTest(concurrent, the_pacer_is_in_time_for_objects_that_pack_badly, CONCURREN
     }
 }
 
+/* Every line keeps a small survivor, so a cycle frees nothing, though most of the heap is dead. */
+PlanTest(concurrent, a_fragmented_heap_is_defragmented_and_then_has_cycles_again,
+         CONCURRENT | ONE_GENERATION | DEFRAGMENTS | PRECISE)
+{
+    vm_start("heap-size=8M, verify=off");
+    for (size_t done = 0; done < 32 * MIB; done += MIDDEN_LINE_BYTES) {
+        CHECK(list_try_push(&vm.roots[0], MIN_CELL_BYTES));
+        MAKE(.data_bytes = MIDDEN_LINE_BYTES - MIN_CELL_BYTES - OBJECT_PREFIX_BYTES);
+    }
+    CHECK_EQ(list_length(vm.roots[0]), 32 * MIB / MIDDEN_LINE_BYTES);
+    CHECK_LT(stats().defrag_collections, 80); /* each must gain more than a few blocks */
+    vm.roots[0] = 0;
+    collect(MIDDEN_COLLECT_FULL);
+    uint64_t cycles = stats().concurrent_collections;
+    for (size_t i = 0; i < 300; i++) {
+        churn(64 * KIB);
+        midden_collection_wait(vm.mutator);
+    }
+    CHECK_GT(stats().concurrent_collections, cycles);
+}
+
 PlanTest(concurrent, a_mutator_that_outruns_the_cycle_forces_a_fallback_that_says_so,
          CONCURRENT | PRECISE)
 {

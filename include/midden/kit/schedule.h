@@ -19,6 +19,7 @@ struct md_outlook {
     size_t remembered;     /* entries that it took from the barriers */
     bool is_marking;       /* it was a young one inside a concurrent cycle */
     bool outrun;           /* it ended in a concurrent mode failure */
+    size_t slack_bytes;    /* held by the spaces beyond what is marked; 0 if nothing can move */
 };
 
 /* What plan_next() returns: the next collection's kind and trigger. On a generational plan,
