@@ -26,18 +26,16 @@ void md_adaptive_init(struct md_adaptive *adaptive, struct md_context *context)
  * copied, at about 1.5 times the cost of marking. It then takes up room, of which the generational
  * rule uses 2/3. With none, there is only the marking of what is live; but allocation in holes, far
  * from the cache, slows the mutator. */
-static bool young_collections_pay(const struct md_adaptive *adaptive,
-                                  const struct md_outlook *outlook)
+static bool young_collections_pay(const struct md_adaptive *adaptive, double young_work)
 {
     double marking = (double)adaptive->live_bytes /
                      (double)md_max(adaptive->generations.room_after_full_bytes, 1);
-    return md_young_work(outlook) * 1.5 * (1 + marking) < marking + HOLES_COST;
+    return young_work * 1.5 * (1 + marking) < marking + HOLES_COST;
 }
 
 /* One loss may be a passing phase. After each further one, the wait for the next trial doubles. */
-static void judge_trial(struct md_adaptive *adaptive, const struct md_outlook *outlook)
+static void note_verdict(struct md_adaptive *adaptive, bool pays)
 {
-    bool pays = young_collections_pay(adaptive, outlook);
     adaptive->is_pretenuring = !pays && adaptive->losses > 0;
     adaptive->fulls_left = 1U << adaptive->losses;
     adaptive->losses = pays ? 0 : (unsigned)md_min(adaptive->losses + 1, MAX_LOSSES);
@@ -59,17 +57,41 @@ static void learn_from_young(struct md_adaptive *adaptive, const struct md_outlo
     else if (survival < SHRINKS_BELOW && adaptive->nursery_bytes > options->nursery_bytes)
         adaptive->nursery_bytes /= 2;
     bool is_trial = !grows || outlook->spent_bytes >= room_bytes / 4;
-    if (is_trial && options->pretenure == MD_SHORTCUT_ON && adaptive->live_bytes > 0)
-        judge_trial(adaptive, outlook);
+    if (options->pretenure != MD_SHORTCUT_ON)
+        return;
+    adaptive->period.spent_bytes += outlook->spent_bytes;
+    adaptive->period.work_bytes += (size_t)(md_young_work(outlook) * (double)outlook->spent_bytes);
+    adaptive->period.has_trial |= is_trial;
+    if (is_trial && adaptive->live_bytes > 0)
+        note_verdict(adaptive, young_collections_pay(adaptive, md_young_work(outlook)));
+}
+
+/* A full collection shows how many of the promoted have died all the same. What has joined the live
+ * data instead says nothing of the steady state, and is left out. So neither start-up nor a passing
+ * phase can lose a whole period, and one such loss is enough. */
+static void judge_period(struct md_adaptive *adaptive, size_t growth_bytes)
+{
+    size_t spent_bytes = md_less(adaptive->period.spent_bytes, growth_bytes);
+    size_t work_bytes = md_less(adaptive->period.work_bytes, growth_bytes);
+    if (!adaptive->period.has_trial ||
+        spent_bytes <= adaptive->generations.room_after_full_bytes / 2 ||
+        young_collections_pay(adaptive, (double)work_bytes / (double)spent_bytes))
+        return;
+    adaptive->losses = (unsigned)md_max(adaptive->losses, 1);
+    note_verdict(adaptive, false);
 }
 
 static void learn_from_full(struct md_adaptive *adaptive, const struct md_outlook *outlook)
 {
+    size_t growth_bytes = md_less(outlook->traced_bytes, adaptive->live_bytes);
     adaptive->live_bytes = outlook->traced_bytes;
-    if (!adaptive->is_pretenuring)
-        return;
-    md_add(adaptive->pretenured_bytes, outlook->spent_bytes);
-    adaptive->is_pretenuring = --adaptive->fulls_left > 0;
+    if (adaptive->is_pretenuring) {
+        md_add(adaptive->pretenured_bytes, outlook->spent_bytes);
+        adaptive->is_pretenuring = --adaptive->fulls_left > 0;
+    } else {
+        judge_period(adaptive, growth_bytes);
+    }
+    adaptive->period = (struct md_young_period){0};
 }
 
 struct md_schedule md_adaptive_next(struct md_adaptive *adaptive, const struct md_outlook *outlook,

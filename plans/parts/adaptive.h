@@ -11,9 +11,16 @@
 
 #include "generations.h"
 
+/* The young collections since the last full one. */
+struct md_young_period {
+    size_t spent_bytes, work_bytes;
+    bool has_trial; /* one of them had all the nursery that growth can give */
+};
+
 struct md_adaptive {
     struct md_generations generations;
     struct md_context *context;
+    struct md_young_period period;
     size_t nursery_bytes; /* in force */
     size_t live_bytes;    /* at the last full collection; 0 before the first */
     /* The plan sets the first if mutators can allocate in its mature space by the fast path. */

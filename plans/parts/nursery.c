@@ -84,14 +84,26 @@ struct md_space *md_nursery_or_mature(struct md_nursery *nursery, const struct m
                : md_copy_space(&nursery->copy);
 }
 
+/* Where most survive, a copy frees little, and its reserve halves the nursery. Young objects then
+ * start in the mature space, and a young collection promotes them by marking. This waits for a lost
+ * trial, since most survive in any program that is only starting up. With ageing they must be
+ * copied, because a mark would make them old at once. */
+static bool promotes_in_place(const struct md_nursery *nursery)
+{
+    const struct md_adaptive *rule = &nursery->rule;
+    return rule->may_pretenure && rule->losses > 0 && rule->generations.mortality < 0.5 &&
+           options_of(nursery)->tenure_age == 1;
+}
+
 struct md_schedule md_nursery_next_or_mature(struct md_nursery *nursery,
                                              const struct md_outlook *outlook)
 {
     nursery->rule.may_pretenure =
         !nursery->mature->policy->has_free_lists && options_of(nursery)->allocate_mature != NEVER;
     struct md_schedule next = md_nursery_next(nursery, outlook);
-    next.allocate_in =
-        nursery->rule.is_pretenuring ? nursery->mature : md_nursery_or_mature(nursery, outlook);
+    next.allocate_in = nursery->rule.is_pretenuring || promotes_in_place(nursery)
+                           ? nursery->mature
+                           : md_nursery_or_mature(nursery, outlook);
     return next;
 }
 

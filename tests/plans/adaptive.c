@@ -71,6 +71,27 @@ PlanTest(adaptive, nothing_is_pretenured_if_mature_allocation_is_forbidden,
     CHECK_EQ(figure("mature_allocated_bytes"), 0);
 }
 
+PlanTest(adaptive, pretenuring_starts_once_a_full_collection_finds_the_promoted_dead,
+         NEEDS | ONE_WORKER)
+{
+    start_with("pretenure", SMALL_NURSERY);
+    pass_through_a_queue(MIB);
+    for (size_t id = 0; old_collections() == 0; id++)
+        STORE_NEW(&vm.roots[0], id % QUEUE, .id = id, .data_bytes = DATA_BYTES);
+    uint64_t young = stats().young_collections;
+    pass_through_a_queue(4 * MIB);
+    CHECK_EQ(stats().young_collections, young);
+}
+
+PlanTest(adaptive, live_data_that_only_grow_start_no_pretenuring, NEEDS | ONE_WORKER)
+{
+    start_with("pretenure", SMALL_NURSERY);
+    while (old_collections() == 0)
+        list_grow(&vm.roots[1], 64, 256);
+    CHECK_GE(young_collections_in_churn(MIB), 6);
+    CHECK_EQ(figure("pretenured_bytes"), 0);
+}
+
 static void store_into_an_old_object(void)
 {
     STORE_NEW(&vm.roots[0], 0, .id = 7, .data_bytes = 16);
@@ -85,6 +106,18 @@ static void start_pretenuring(void)
         young = stats().young_collections;
         pass_through_a_queue(MIB);
     }
+}
+
+PlanTest(adaptive, a_trial_after_a_loss_promotes_in_place, NEEDS | AGES | ONE_WORKER)
+{
+    start_pretenuring();
+    struct midden_stats before = stats();
+    for (int turn = 0; stats().young_collections == before.young_collections; turn++) {
+        CHECK_LT(turn, 17 * 8);
+        pass_through_a_queue(MIB);
+    }
+    CHECK_GT(stats().promoted_bytes, before.promoted_bytes);
+    CHECK_EQ(stats().copied_bytes, before.copied_bytes);
 }
 
 PlanTest(adaptive, pretenuring_ends_when_young_objects_die_again, NEEDS | ONE_WORKER)
