@@ -39,11 +39,12 @@ static void plan_prepare(struct plan *plan, struct md_collection *collection)
 
 MD_INLINE md_ref plan_trace(struct plan *plan, struct md_tracer *tracer, md_ref object)
 {
-    if (md_space_contains(&plan->mature.space, tracer, object))
-        return md_immix_trace(tracer, object);
-    if (md_is_condemned(tracer, object))
-        return md_nursery_evacuate(&plan->nursery, tracer, object, MD_BY_BUMPING);
-    return md_common_trace(tracer, object);
+    md_ref traced = md_is_condemned(tracer, object)
+                        ? md_nursery_evacuate(&plan->nursery, tracer, object, MD_BY_BUMPING)
+                        : md_common_trace(tracer, object);
+    if (traced == object && md_space_contains(&plan->mature.space, tracer, object))
+        md_immix_keep_lines(tracer, object, traced);
+    return traced;
 }
 
 #define MD_PLAN_SEES_UPDATES 1

@@ -15,22 +15,33 @@ void midden_log_slot_(struct midden_mutator *mutator, void *slot);
 
 #define MIDDEN_LOG_WORD_ 1 /* of a mutator's barrier words: where the log's table starts */
 
-/* Tests a bit without first testing that the address is in the heap, which would cost four
+/* Reads a table without first testing that the address is in the heap, which would cost four
  * instructions on every store. The mark and log tables are indexed by the address's low bits alone,
  * so a static object reads the bits of some unrelated heap word. At worst it then takes the slow
  * path, which drops any address outside the heap. */
+MIDDEN_INLINE unsigned midden_wrapped_byte_(const struct midden_mutator *mutator, uintptr_t table,
+                                            const void *address)
+{
+    uintptr_t offset = (uintptr_t)address & mutator->wrap_mask;
+    return __atomic_load_n(midden_table_byte_(table, (void *)offset), __ATOMIC_RELAXED);
+}
+
 MIDDEN_INLINE bool midden_wrapped_test_(const struct midden_mutator *mutator, uintptr_t table,
                                         const void *address)
 {
-    uintptr_t offset = (uintptr_t)address & mutator->wrap_mask;
-    uint8_t byte = __atomic_load_n(midden_table_byte_(table, (void *)offset), __ATOMIC_RELAXED);
-    return (byte >> midden_table_bit_(address)) & 1;
+    return (midden_wrapped_byte_(mutator, table, address) >> midden_table_bit_(address)) & 1;
 }
 
+/* A young object seldom shares its byte of marks with an old one. So the whole byte is tested first,
+ * and the object's own bit is picked out only on the way to the slow path. */
 MIDDEN_INLINE void midden_log_once_(struct midden_mutator *mutator, void *object, void *unit)
 {
-    if (__builtin_expect(midden_wrapped_test_(mutator, mutator->wrapped_marks, object), 0) &&
-        !midden_wrapped_test_(mutator, mutator->barrier_words[MIDDEN_LOG_WORD_], unit)) {
+    unsigned marks = midden_wrapped_byte_(mutator, mutator->wrapped_marks, object);
+    if (__builtin_expect(marks == 0, 1))
+        return;
+    uintptr_t log = mutator->barrier_words[MIDDEN_LOG_WORD_];
+    if (__builtin_expect(!midden_wrapped_test_(mutator, log, unit), 0) &&
+        ((marks >> midden_table_bit_(object)) & 1)) {
         midden_barrier_count_slow(mutator);
         midden_remember_slow(mutator, unit);
     }

@@ -203,6 +203,16 @@ MD_INLINE bool md_has_stayed(const struct md_tracer *tracer, md_ref object)
            md_is_traced(tracer, object);
 }
 
+/* Marks a new copy. Its mark is clear, and no other worker writes near it. */
+MD_INLINE void md_mark_copy_(const struct md_tracer *tracer, md_ref copy)
+{
+    size_t index = md_table_index((uintptr_t)copy);
+    if (tracer->parallel || MIDDEN_PLAN_CONCURRENT)
+        md_table_set_owned(tracer->marks, copy);
+    else
+        md_table_bits(tracer->marks)[index / 64] |= (md_bits)1 << (index % 64);
+}
+
 /* Gives a copy its mark, if its space marks copies, and its start bit. */
 MD_INLINE void md_keep_copy(const struct md_tracer *tracer, md_ref copy, unsigned destination)
 {
@@ -210,7 +220,7 @@ MD_INLINE void md_keep_copy(const struct md_tracer *tracer, md_ref copy, unsigne
         md_store(md_mark_byte(tracer->marks, (uintptr_t)copy), (uint8_t)MD_BYTE_REACHED);
     else if (destination ? tracer->copiers[destination].allocator.space->marks_copies
                          : tracer->marks_copies)
-        md_set_own_mark_(tracer, copy);
+        md_mark_copy_(tracer, copy);
     if (MIDDEN_RECORDS_STARTS_)
         md_table_set_owned(md_tracer_metadata(tracer)->origins[MD_TABLE_STARTS], copy);
 }
