@@ -99,9 +99,11 @@ static void help(void *data, unsigned index)
         work(heap, &heap->workers[index]);
 }
 
-void md_closure_watch(struct md_worker *worker, md_ref object)
+md_entry *md_closure_watch(struct md_worker *worker, md_entry *top, md_ref object)
 {
-    worker->trace->watch(worker->trace, object);
+    worker->list.top = top;
+    worker->trace->watch(worker, object);
+    return worker->list.top;
 }
 
 /* Every busy worker is taken to have as many as this one. A listed block of a grey set has one at

@@ -45,7 +45,7 @@ MD_INLINE md_ref md_trace_one(struct md_tracer *tracer, md_ref object)
         tracer->objects++;
         tracer->bytes += tracer->reached_bytes;
         if (!md_nearly_always(!tracer->watched))
-            md_closure_watch(tracer->worker, object);
+            tracer->top = md_closure_watch(tracer->worker, tracer->top, object);
     }
     return traced;
 }

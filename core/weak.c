@@ -2,6 +2,8 @@
 #include "closure.h"
 #include "jobs.h"
 
+#include <stdlib.h>
+
 /* An ephemeron whose key is unreached waits. Passing over the waiters again is cheap, and enough
  * for the usual short chain, but quadratic for a long one. Indexing them by key is linear, but
  * costs more than this many looks at each. So each ephemeron found adds so many looks to a budget,
@@ -18,7 +20,7 @@
 struct waiter {
     md_slot key_slot;
     md_ref key;
-    size_t previous; /* once indexed: the last waiter with the same key, counted from 1; or 0 */
+    size_t previous; /* once indexed: the waiter before it in its bucket, counted from 1; or 0 */
 };
 
 /* md_survivor() reads a mark, and for a condemned object its header. */
@@ -80,15 +82,24 @@ void md_weak_sweep(struct midden_heap *heap)
     share_set(heap, &heap->trace.weak, settle_weak_slots);
 }
 
-/* Any worker calls this. The index changes only between closures. */
-static void wake(struct md_trace *trace, md_ref key)
+/* The keys of one page have neighbouring buckets. Those of a chain often lie close together, and to
+ * scatter them would cost a cache miss for each link. */
+static size_t *bucket_of(const struct md_ephemerons *ephemerons, md_ref key)
 {
-    struct md_ephemerons *ephemerons =
-        &md_container_of(trace, struct midden_heap, trace)->ephemerons;
+    size_t index = md_mix((uintptr_t)key / MD_PAGE_BYTES) + (uintptr_t)key / (4 * MD_WORD_BYTES);
+    return &ephemerons->buckets[index & (ephemerons->bucket_count - 1)];
+}
+
+/* Any worker calls this. The index changes only between closures. */
+static void wake(struct md_worker *worker, md_ref key)
+{
+    struct md_ephemerons *ephemerons = &md_heap_of_worker(worker)->ephemerons;
     const struct waiter *waiters = ephemerons->waiting.items;
-    const size_t *last = md_address_map_find(&ephemerons->by_key, key);
-    for (size_t number = last ? *last : 0; number; number = waiters[number - 1].previous) {
-        md_grey_add_slots(&trace->grey, md_slot_after(waiters[number - 1].key_slot, 1), 1);
+    for (size_t number = *bucket_of(ephemerons, key); number; number = waiters[number - 1].previous) {
+        if (waiters[number - 1].key != key)
+            continue;
+        uintptr_t value_slot = (uintptr_t)md_slot_after(waiters[number - 1].key_slot, 1);
+        md_worker_follow_slots(worker, &value_slot, 1);
         md_add(&ephemerons->visits, 1);
     }
 }
@@ -172,20 +183,37 @@ static void examine_waiters(struct midden_heap *heap)
     ephemerons->visits += end;
 }
 
+/* Keeps at least one bucket for each waiter. Without the memory, the old ones go on serving. */
+static void grow_index(struct md_ephemerons *ephemerons)
+{
+    if (ephemerons->waiting.count <= ephemerons->bucket_count)
+        return;
+    size_t count = (size_t)2 << md_highest_bit(ephemerons->waiting.count);
+    size_t *buckets = calloc(count, sizeof *buckets);
+    if (!buckets)
+        return;
+    free(ephemerons->buckets);
+    ephemerons->buckets = buckets;
+    ephemerons->bucket_count = count;
+    ephemerons->indexed_count = 0;
+}
+
+/* If there is no memory for an index, the passes go on. */
 static void index_waiters(struct midden_heap *heap)
 {
     struct md_ephemerons *ephemerons = &heap->ephemerons;
     struct waiter *waiters = ephemerons->waiting.items;
+    grow_index(ephemerons);
+    if (!ephemerons->buckets) {
+        ephemerons->looks_left = ephemerons->waiting.count;
+        return;
+    }
     heap->trace.watch = wake;
     while (ephemerons->indexed_count < ephemerons->waiting.count) {
         struct waiter *waiter = &waiters[ephemerons->indexed_count++];
-        size_t *last = md_address_map_add(&ephemerons->by_key, waiter->key);
-        if (last) {
-            waiter->previous = *last;
-            *last = ephemerons->indexed_count;
-        } else {
-            make_strong(heap, waiter->key_slot);
-        }
+        size_t *last = bucket_of(ephemerons, waiter->key);
+        waiter->previous = *last;
+        *last = ephemerons->indexed_count;
     }
 }
 
@@ -220,8 +248,9 @@ void md_ephemerons_sweep(struct midden_heap *heap)
     struct md_ephemerons *ephemerons = &heap->ephemerons;
     md_share_range(&heap->context, ephemerons->waiting.count, PIECE_WAITERS, settle_waiters, heap);
     ephemerons->visits += ephemerons->waiting.count;
-    ephemerons->indexed_count = ephemerons->looks_left = 0;
+    ephemerons->bucket_count = ephemerons->indexed_count = ephemerons->looks_left = 0;
     md_vector_free(&ephemerons->waiting);
-    md_address_map_free(&ephemerons->by_key);
+    free(ephemerons->buckets);
+    ephemerons->buckets = NULL;
     heap->trace.watch = NULL;
 }

@@ -3,7 +3,6 @@
 #ifndef MD_WEAK_H
 #define MD_WEAK_H
 
-#include <midden/kit/address_map.h>
 #include <midden/kit/vector.h>
 
 /* An ephemeron whose key has not been reached waits. After a few passes the waiters are indexed
@@ -11,8 +10,8 @@
  * however they are chained. */
 struct md_ephemerons {
     struct md_vector waiting;
-    struct md_address_map by_key; /* to the last that waits for it, counted from 1 */
-    size_t indexed_count, looks_left;
+    size_t *buckets; /* by key: the last waiter of each, counted from 1; or 0 */
+    size_t bucket_count, indexed_count, looks_left;
     uint64_t visits;
     bool lock; /* among workers that add waiters, for those and the counts */
 };

@@ -24,8 +24,9 @@ struct md_trace {
     bool *pair_locks;
     /* Of the running job or closure, summed over its workers as each finishes a stint; atomic. */
     uint64_t work_ns, polls, narrowness;
-    /* While ephemerons wait for their keys, this is told of each object that is reached. */
-    void (*watch)(struct md_trace *trace, md_ref object);
+    /* While ephemerons wait for their keys, this is told of each object that is reached. It may
+     * add to the worker's list. */
+    void (*watch)(struct md_worker *worker, md_ref object);
 };
 
 struct md_work_counts {

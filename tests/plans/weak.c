@@ -172,6 +172,32 @@ PlanTest(ephemerons, a_chain_ten_times_as_long_takes_about_ten_times_the_visits,
     }
 }
 
+/* The chain is long enough to be indexed. Each of its keys has a dead neighbour, which is likely to
+ * share its bucket, and its last key wakes more entries than a worklist holds. */
+PlanTest(ephemerons, an_indexed_key_wakes_all_of_its_entries_and_no_others, COLLECTS | PRECISE)
+{
+    enum { LINKS = 200, FAN = 2000, FIRST_DEAD = LINKS, FIRST_OF_FAN = 2 * LINKS };
+    vm_start("heap-size=8M, worklist-size=512");
+    midden_collection_disable(vm.mutator);
+    vm.roots[0] = MAKE(.kind = EPHEMERONS, .slots = 2 * (size_t)(FIRST_OF_FAN + FAN));
+    vm.roots[1] = MAKE(.slots = 1);
+    value key = store_leaf(&vm.roots[1], 0, 0);
+    for (size_t link = 0; link < LINKS; link++) {
+        value next = MAKE(.id = link + 1), dead = MAKE(.id = 0);
+        ephemeron_set(vm.roots[0], link, key, next);
+        ephemeron_set(vm.roots[0], FIRST_DEAD + link, dead, MAKE(.id = 0));
+        key = next;
+    }
+    for (size_t i = 0; i < FAN; i++)
+        ephemeron_set(vm.roots[0], FIRST_OF_FAN + i, key, MAKE(.id = i));
+    midden_collection_enable(vm.mutator);
+    collect(MIDDEN_COLLECT_FULL);
+    for (size_t link = 0; link < LINKS; link++)
+        CHECK(ephemeron_is_cleared(vm.roots[0], FIRST_DEAD + link));
+    for (size_t i = 0; i < FAN; i++)
+        CHECK_OBJECT(load_weak(vm.roots[0], 2 * (FIRST_OF_FAN + i) + 1), i);
+}
+
 PlanTest(finalizers, a_dead_object_is_revived_whole_once_for_each_registration, PRECISE)
 {
     vm_start("heap-size=8M");
