@@ -194,6 +194,29 @@ MD_INLINE void md_mark_and_push(struct md_tracer *tracer, md_ref object)
         md_push(tracer, (md_entry)object);
 }
 
+/* Whether values wait in the ring as they are, and are decoded only as they leave it. */
+MD_INLINE bool md_decodes_late(const struct md_tracer *tracer)
+{
+    return MD_DECODES_BY_TABLE && tracer->delays_marks && !tracer->moving &&
+           !MD_PLAN_JUDGES_EDGES && !MD_HAS_KINDS && !MD_HAS_INTERIORS;
+}
+
+MD_INLINE void md_mark_delayed(struct md_tracer *tracer, md_ref delayed)
+{
+    if (!md_decodes_late(tracer) || (delayed = (md_ref)md_decode((uintptr_t)delayed)))
+        md_mark_and_push(tracer, delayed);
+}
+
+/* Prefetches an object's mark, and puts it in the ring in place of the oldest, or of NULL. */
+MD_INLINE md_ref md_delay(struct md_tracer *tracer, md_ref object)
+{
+    __builtin_prefetch(MIDDEN_PLAN_MARKS_BYTES ? md_mark_byte(tracer->marks, (uintptr_t)object)
+                                               : md_table_byte(tracer->marks, object));
+    md_ref *place = &tracer->unmarked[tracer->delayed++ % MD_MARK_DELAY], oldest = *place;
+    *place = object;
+    return oldest;
+}
+
 /* Takes the oldest object out of the ring of those that wait to be marked. False if it is empty. */
 MD_INLINE bool md_mark_oldest(struct md_tracer *tracer)
 {
@@ -202,12 +225,28 @@ MD_INLINE bool md_mark_oldest(struct md_tracer *tracer)
     tracer->tested = md_max(tracer->tested, md_less(tracer->delayed, MD_MARK_DELAY));
     md_ref *place = &tracer->unmarked[tracer->tested++ % MD_MARK_DELAY], object = *place;
     *place = NULL;
-    md_mark_and_push(tracer, object);
+    md_mark_delayed(tracer, object);
     return true;
+}
+
+/* To decode a value at once would often miss the cache in the binding's table, and then in the
+ * marks. */
+MD_INLINE void md_push_undecoded(struct md_tracer *tracer, md_slot slot)
+{
+    md_ref value = (md_ref)md_slot_load(MIDDEN_VALUE, slot);
+    if (!md_is_in_heap(tracer, (uintptr_t)value))
+        return;
+    __builtin_prefetch(MD_BINDING_DECODING_ENTRY((uintptr_t)value));
+    if ((value = md_delay(tracer, value)))
+        md_mark_delayed(tracer, value);
 }
 
 MD_INLINE void md_push_slot(struct md_tracer *tracer, enum midden_slot_kind kind, md_slot slot)
 {
+    if (md_decodes_late(tracer)) {
+        md_push_undecoded(tracer, slot);
+        return;
+    }
     md_ref object = (md_ref)md_address_in(tracer, kind, md_slot_load(kind, slot));
     if (!md_is_in_heap(tracer, (uintptr_t)object))
         return;
@@ -236,15 +275,9 @@ MD_INLINE void md_push_slot(struct md_tracer *tracer, enum midden_slot_kind kind
     }
     /* The mark bit of a distant object is unlikely to be in the cache. So it is prefetched, the
      * object waits in a ring, and the oldest object in that ring is marked in its place. */
-    if (tracer->delays_marks && ((uintptr_t)object ^ (uintptr_t)slot) >= MD_NEAR_BYTES) {
-        __builtin_prefetch(MIDDEN_PLAN_MARKS_BYTES ? md_mark_byte(tracer->marks, (uintptr_t)object)
-                                                   : md_table_byte(tracer->marks, object));
-        md_ref *place = &tracer->unmarked[tracer->delayed++ % MD_MARK_DELAY], oldest = *place;
-        *place = object;
-        if (!oldest)
-            return;
-        object = oldest;
-    }
+    if (tracer->delays_marks && ((uintptr_t)object ^ (uintptr_t)slot) >= MD_NEAR_BYTES &&
+        !(object = md_delay(tracer, object)))
+        return;
     md_mark_and_push(tracer, object);
 }
 

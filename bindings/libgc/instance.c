@@ -6,6 +6,7 @@
 
 #define MIDDEN_BINDING_DECODE(value) lg_decode(value)
 #define MD_BINDING_HEADER(object) (*lg_shape((uintptr_t)(object)))
+#define MD_BINDING_DECODING_ENTRY(value) lg_shape(value)
 
 static void scan_by_descriptor(md_ref object, struct md_word_sink *sink)
 {

@@ -1,8 +1,9 @@
 /* The embedder's binding, with its defaults filled in. Only an instantiation includes this.
  *
- * binding.h describes the macros. The kit adds one, MD_BINDING_HEADER(object): a binding whose
- * objects have no header, and never move, defines it to fetch a substitute, as from a side
- * table. */
+ * binding.h describes the macros. The kit adds two, for objects that have no header, and never
+ * move. MD_BINDING_HEADER(object) fetches a substitute, as from a side table. If a value is an
+ * address in its object, and is decoded by such a table, MD_BINDING_DECODING_ENTRY(value) is the
+ * address of its entry, which a trace prefetches. */
 #ifndef MD_OBJECT_H
 #define MD_OBJECT_H
 
@@ -96,6 +97,13 @@ MD_INLINE midden_word *md_header_of(md_ref object)
 #else
 #define MD_IS_HEADERLESS false
 #define MD_BINDING_HEADER(object) md_load(md_header_of(object))
+#endif
+
+#ifdef MD_BINDING_DECODING_ENTRY
+#define MD_DECODES_BY_TABLE true
+#else
+#define MD_DECODES_BY_TABLE false
+#define MD_BINDING_DECODING_ENTRY(value) NULL
 #endif
 
 /* How far into its object a decoded address in the heap lies. Only a real header is ever replaced
