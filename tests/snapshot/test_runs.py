@@ -138,9 +138,13 @@ def test_a_study_finds_its_dump_beside_it_and_notices_a_change(tmp_path, dumps):
     assert "java has changed" in midden(*line, cwd=tmp_path, status=2).stderr
 
 
-def test_the_shipped_study_needs_only_its_dumps(tmp_path, dumps):
+@pytest.mark.parametrize("file", ["snapshots.yaml", "snapshots-peers.yaml"])
+def test_a_shipped_study_needs_only_its_dumps(tmp_path, dumps, file):
     require_studies()
-    study = shutil.copy(SOURCE / "benchmarks/studies/snapshots.yaml", tmp_path)
+    study = tmp_path / file
+    # The peers need not be built, so they are left out.
+    text = (SOURCE / "benchmarks/studies" / file).read_text()
+    study.write_text(re.sub(r",\s+(mmtk-\w+|libgc)", "", text))
     assert "javac.hprof.gz: No such file" in midden("study", study, "--dry-run", status=2).stderr
     for name in ("javac.hprof", "h2.hprof", "typescript.heapsnapshot", "jsdom.heapsnapshot"):
         shutil.copy(dumps["v8"], tmp_path / f"{name}.gz")

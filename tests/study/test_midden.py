@@ -26,7 +26,7 @@ def midden(*arguments):
 def test_a_shipped_study_names_only_what_midden_has(study):
     if study.stem.startswith("peers"):
         pytest.skip("it needs the peers, so tests/peers checks it")
-    if study.stem == "snapshots":
+    if study.stem.startswith("snapshots"):
         pytest.skip("it needs dumps, so tests/snapshot checks it")
     done = midden("study", study, "--dry-run")
     if "is not installed" in done.stderr and os.environ.get("MIDDEN_TEST_OCAML") != "required":
