@@ -52,7 +52,7 @@ uintptr_t md_space_take_block(struct md_space *space, enum md_claimant claimant)
 
 /* A batch is at most a quarter of what the allocator has used, so a thread that falls idle keeps
  * little from the others. */
-static size_t batch_blocks(const struct md_allocator *allocator)
+size_t md_allocator_batch_blocks_(const struct md_allocator *allocator)
 {
     const struct midden_heap *heap = md_heap_around(allocator->space->context);
     bool has_rivals = allocator->claimant == MD_FOR_COLLECTOR ? heap->trace.parallel
@@ -76,7 +76,7 @@ uintptr_t md_allocator_take_block(struct md_allocator *allocator)
     if (allocator->batch_count == 0)
         allocator->batch_count =
             md_pool_take_blocks(pool_of(space), &space->account, allocator->claimant,
-                                allocator->batch, batch_blocks(allocator));
+                                allocator->batch, md_allocator_batch_blocks_(allocator));
     if (allocator->batch_count == 0)
         return 0;
     uintptr_t block = allocator->batch[0];

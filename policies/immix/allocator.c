@@ -3,6 +3,8 @@
 #include "../bump.h"
 #include "block.h"
 
+#define PLENTIFUL_BYTES (16 * MD_BLOCK_BYTES)
+
 /* Copies, and objects that were allocated black, are live without the trace marking their lines.
  * They lie end to end in the region, so their lines are marked here, as if they were one object. */
 static void leave_region(struct md_allocator *allocator, struct md_region *region)
@@ -44,17 +46,64 @@ static void reuse(struct md_immix_space *immix, uintptr_t block, unsigned lines_
     md_block_set_add(&immix->space.touched, block);
 }
 
-static uintptr_t take_recyclable(const struct md_allocator *allocator)
+/* Recyclable blocks that a mutator has taken and not yet entered. They follow `bump`. */
+struct stock {
+    uintptr_t next, count, blocks[md_count_of(((struct md_allocator *)0)->batch)];
+};
+
+static struct stock *stock_of(struct md_allocator *allocator)
+{
+    _Static_assert(sizeof allocator->bump + sizeof(struct stock) <= sizeof allocator->words,
+                   "it fits an allocator");
+    return (struct stock *)&allocator->words[sizeof allocator->bump / sizeof(uintptr_t)];
+}
+
+/* Holes that one thread keeps are lost to the others. So it takes one block at a time when few are
+ * left, and so does a collector, whose copies would otherwise fail. */
+static void restock(struct md_allocator *allocator, struct stock *stock)
 {
     struct md_immix_space *immix = md_immix_of(allocator->space);
+    bool is_plentiful = allocator->claimant == MD_FOR_MUTATOR &&
+                        md_load(&immix->space.reusable_bytes) >= PLENTIFUL_BYTES;
+    size_t wanted = is_plentiful ? md_allocator_batch_blocks_(allocator) : 1;
+    stock->next = stock->count = 0;
     if (!md_defrag_may_take_holes(allocator))
-        return 0;
+        return;
     pthread_mutex_lock(&immix->space.lock);
-    uintptr_t block = md_block_set_take(&immix->recyclable);
-    if (block)
-        reuse(immix, block, 0);
+    for (uintptr_t block; (block = md_block_set_take(&immix->recyclable));) {
+        reuse(immix, stock->blocks[stock->count++] = block, 0);
+        if (stock->count == wanted || !md_defrag_may_take_holes(allocator))
+            break;
+    }
     pthread_mutex_unlock(&immix->space.lock);
-    return block;
+}
+
+static uintptr_t take_recyclable(struct md_allocator *allocator)
+{
+    struct stock *stock = stock_of(allocator);
+    if (stock->next == stock->count)
+        restock(allocator, stock);
+    if (stock->count == 0)
+        return 0;
+    allocator->taken_blocks++;
+    return stock->blocks[stock->next++];
+}
+
+static void return_stock(struct md_allocator *allocator)
+{
+    struct md_immix_space *immix = md_immix_of(allocator->space);
+    struct stock *stock = stock_of(allocator);
+    if (stock->next < stock->count) {
+        pthread_mutex_lock(&immix->space.lock);
+        for (size_t i = stock->next; i < stock->count; i++) {
+            const md_bits *free_lines = md_immix_free_lines(immix, stock->blocks[i]);
+            md_immix_offer(immix, stock->blocks[i],
+                           (unsigned)md_bits_count(free_lines, 0, MD_BLOCK_LINES));
+        }
+        memset(immix->hole_rovers, 0, sizeof immix->hole_rovers);
+        pthread_mutex_unlock(&immix->space.lock);
+    }
+    *stock = (struct stock){0};
 }
 
 static struct md_region *refill_main(struct md_allocator *allocator)
@@ -113,4 +162,5 @@ void md_immix_retire(struct md_allocator *allocator)
     leave_region(allocator, &allocator->bump.main);
     leave_region(allocator, &allocator->bump.overflow);
     allocator->bump.block = 0;
+    return_stock(allocator);
 }

@@ -2,6 +2,8 @@
 #include "../support/graphs.h"
 #include "../support/process.h"
 
+#include <midden/kit/space.h>
+
 #include <sched.h>
 #include <stdlib.h>
 
@@ -154,6 +156,42 @@ PlanTest(sharing, blocks_come_in_batches_only_among_rivals_and_go_back_in_a_paus
     CHECK_GT(largest_step_bytes(), MIDDEN_BLOCK_BYTES);
     collect(MIDDEN_COLLECT_FULL);
     CHECK_EQ(stats().used_bytes, 0);
+}
+
+static size_t hole_bytes(void)
+{
+    return md_context_of(vm.heap)->space_for[MD_DEFAULT]->reusable_bytes;
+}
+
+static size_t largest_step_in_holes;
+
+/* It stops just after it has taken holes, and so with a batch in hand if it takes any. */
+static void fill_some_holes(size_t thread)
+{
+    (void)thread;
+    for (size_t done = 0, step = 0; done < 64 * MIDDEN_BLOCK_BYTES || step == 0; done += 64) {
+        size_t before = hole_bytes();
+        MAKE(.data_bytes = 64 - OBJECT_PREFIX_BYTES);
+        step = before - hole_bytes();
+        largest_step_in_holes = md_max(largest_step_in_holes, step);
+    }
+}
+
+PlanTest(sharing, recyclable_blocks_come_in_batches_among_rivals_and_go_back_on_detaching,
+         DEFRAGMENTS | ONE_GENERATION | STOPS_THE_WORLD | PRECISE | ONE_WORKER)
+{
+    vm_start("heap-size=%d, defrag-trigger=never, verify=off", 1024 * MIDDEN_BLOCK_BYTES);
+    if (strcmp(md_context_of(vm.heap)->space_for[MD_DEFAULT]->name, "immix") != 0)
+        check_skip("the plan takes recyclable blocks with no lock");
+    fragment(&vm.roots[0], 256 * (size_t)MIDDEN_BLOCK_BYTES, 64, MIDDEN_BLOCK_BYTES / 64);
+    collect(MIDDEN_COLLECT_FULL);
+    fill_some_holes(0);
+    CHECK_LE(largest_step_in_holes, MIDDEN_BLOCK_BYTES);
+    size_t before = hole_bytes();
+    uint64_t allocated = stats().allocated_bytes;
+    crew_run(1, fill_some_holes);
+    CHECK_GT(largest_step_in_holes, 4 * MIDDEN_BLOCK_BYTES);
+    CHECK_LT(before - hole_bytes(), stats().allocated_bytes - allocated + 3 * MIDDEN_BLOCK_BYTES);
 }
 
 static bool move_to_cpu(int cpu)

@@ -124,6 +124,9 @@ uintptr_t md_space_take_block(struct md_space *space, enum md_claimant claimant)
  * takes a few blocks from the pool at a time, and keeps the rest until it is retired. */
 uintptr_t md_allocator_take_block(struct md_allocator *allocator);
 
+/* For the stock policies: how many blocks the allocator may take at a time. */
+size_t md_allocator_batch_blocks_(const struct md_allocator *allocator);
+
 /* Calls the policy's `retire`, and gives those blocks back. The core does it for its allocators. */
 void md_allocator_retire(struct md_allocator *allocator);
 
