@@ -83,6 +83,7 @@ bool md_closure_poll(struct md_worker *worker, size_t waiting);
 __attribute__((cold)) md_entry *md_closure_make_room(struct md_worker *worker, md_entry *top);
 
 /* Tells the trace's `watch` of an object that has been reached. `top` is as above. */
-__attribute__((cold)) md_entry *md_closure_watch(struct md_worker *worker, md_entry *top, md_ref object);
+__attribute__((cold)) md_entry *md_closure_watch(struct md_worker *worker, md_entry *top,
+                                                 md_ref object);
 
 #endif

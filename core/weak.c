@@ -95,7 +95,8 @@ static void wake(struct md_worker *worker, md_ref key)
 {
     struct md_ephemerons *ephemerons = &md_heap_of_worker(worker)->ephemerons;
     const struct waiter *waiters = ephemerons->waiting.items;
-    for (size_t number = *bucket_of(ephemerons, key); number; number = waiters[number - 1].previous) {
+    for (size_t number = *bucket_of(ephemerons, key); number;
+         number = waiters[number - 1].previous) {
         if (waiters[number - 1].key != key)
             continue;
         uintptr_t value_slot = (uintptr_t)md_slot_after(waiters[number - 1].key_slot, 1);

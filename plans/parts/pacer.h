@@ -8,7 +8,7 @@ struct md_pacer {
     size_t expected_bytes; /* that the mutators will allocate during a cycle; 0 if not known */
     size_t room_bytes;     /* at the last outlook */
     double lost_share;     /* of the room, to rounding and to holes that were too small */
-    bool defragments;      /* full collections have taken the place of cycles */
+    size_t fulls_left;     /* that may take the place of cycles, to defragment */
 };
 
 struct md_schedule md_pacer_next(struct md_pacer *pacer, const struct md_outlook *outlook);

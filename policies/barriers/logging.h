@@ -32,8 +32,8 @@ MIDDEN_INLINE bool midden_wrapped_test_(const struct midden_mutator *mutator, ui
     return (midden_wrapped_byte_(mutator, table, address) >> midden_table_bit_(address)) & 1;
 }
 
-/* A young object seldom shares its byte of marks with an old one. So the whole byte is tested first,
- * and the object's own bit is picked out only on the way to the slow path. */
+/* A young object seldom shares its byte of marks with an old one. So the whole byte is tested
+ * first, and the object's own bit is picked out only on the way to the slow path. */
 MIDDEN_INLINE void midden_log_once_(struct midden_mutator *mutator, void *object, void *unit)
 {
     unsigned marks = midden_wrapped_byte_(mutator, mutator->wrapped_marks, object);

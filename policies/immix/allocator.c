@@ -125,6 +125,10 @@ static struct md_region *enter_fitting_hole(struct md_allocator *allocator,
     unsigned lines = (unsigned)(md_round_up(bytes, MD_LINE_BYTES) / MD_LINE_BYTES);
     if (allocator->bump.block && enter_hole(allocator, region, allocator->bump.block, lines))
         return region;
+    const struct stock *stock = stock_of(allocator);
+    for (size_t i = stock->next; i < stock->count; i++)
+        if (enter_hole(allocator, region, stock->blocks[i], lines))
+            return region;
     if (!md_defrag_may_take_holes(allocator))
         return NULL;
     pthread_mutex_lock(&immix->space.lock);

@@ -24,8 +24,8 @@ void md_immix_condemn(struct md_space *space, uintptr_t block)
 }
 
 /* Line marks hide the free space between small survivors, so live bytes are sampled from the object
- * marks. That is impossible after a concurrent sweep, which clears them, and too slow for an initial
- * mark. An emergency follows a stop-the-world trace, and is measured exactly. */
+ * marks. That is impossible after a concurrent sweep, which clears them, and too slow for an
+ * initial mark. An emergency follows a stop-the-world trace, and is measured exactly. */
 bool md_immix_survey(struct md_space *space, uintptr_t block, struct md_defrag_survey *survey)
 {
     const struct md_context *context = space->context;

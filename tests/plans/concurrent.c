@@ -281,12 +281,14 @@ PlanTest(concurrent, the_pacer_is_in_time_for_objects_that_pack_badly, CONCURREN
 PlanTest(concurrent, a_fragmented_heap_is_defragmented_and_then_has_cycles_again,
          CONCURRENT | ONE_GENERATION | DEFRAGMENTS | PRECISE)
 {
+    /* Up to four heaps' worth of lines. Once packed, the cells take at most 3 MiB. */
+    const size_t cells = MIDDEN_LINE_BYTES > 256 ? 32 * MIB / MIDDEN_LINE_BYTES : 128 * KIB;
     vm_start("heap-size=8M, verify=off");
-    for (size_t done = 0; done < 32 * MIB; done += MIDDEN_LINE_BYTES) {
+    for (size_t i = 0; i < cells; i++) {
         CHECK(list_try_push(&vm.roots[0], MIN_CELL_BYTES));
         MAKE(.data_bytes = MIDDEN_LINE_BYTES - MIN_CELL_BYTES - OBJECT_PREFIX_BYTES);
     }
-    CHECK_EQ(list_length(vm.roots[0]), 32 * MIB / MIDDEN_LINE_BYTES);
+    CHECK_EQ(list_length(vm.roots[0]), cells);
     CHECK_LT(stats().defrag_collections, 80); /* each must gain more than a few blocks */
     vm.roots[0] = 0;
     collect(MIDDEN_COLLECT_FULL);

@@ -30,3 +30,19 @@ Test(pacer, a_failure_in_a_heap_that_is_only_tight_leads_to_another_cycle)
     struct md_pacer pacer = {0};
     cr_assert_eq(next_kind(&pacer, MD_MIB, MD_MIB, true), MD_CONCURRENT);
 }
+
+Test(pacer, a_cycle_is_tried_again_when_full_collections_do_not_help)
+{
+    struct md_pacer pacer = {0};
+    cr_assert_eq(next_kind(&pacer, MD_MIB, 8 * MD_MIB, true), MD_FULL);
+    for (int fulls = 1; next_kind(&pacer, MD_MIB, 8 * MD_MIB, false) == MD_FULL; fulls++)
+        cr_assert_lt(fulls, 6);
+}
+
+Test(pacer, a_full_collection_straight_after_a_failure_says_nothing_of_packing)
+{
+    struct md_pacer pacer = {0};
+    cr_assert_eq(next_kind(&pacer, MD_MIB, 8 * MD_MIB, true), MD_FULL);
+    struct md_outlook compacted = {.last_kind = MD_FULL, .clean_bytes = 8 * MD_MIB};
+    cr_assert_eq(md_pacer_next(&pacer, &compacted).kind, MD_CONCURRENT);
+}
