@@ -1,8 +1,9 @@
 /* What workers and mutators share: roots, tables, blocks; and what a record says of that. */
+/* First, since its parameters would shadow the suite's type `value`. */
+#include <midden/kit/space.h>
+
 #include "../support/graphs.h"
 #include "../support/process.h"
-
-#include <midden/kit/space.h>
 
 #include <sched.h>
 #include <stdlib.h>
