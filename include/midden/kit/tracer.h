@@ -206,11 +206,12 @@ MD_INLINE bool md_has_stayed(const struct md_tracer *tracer, md_ref object)
 /* Marks a new copy. Its mark is clear, and no other worker writes near it. */
 MD_INLINE void md_mark_copy_(const struct md_tracer *tracer, md_ref copy)
 {
-    size_t index = md_table_index((uintptr_t)copy);
-    if (tracer->parallel || MIDDEN_PLAN_CONCURRENT)
+    if (tracer->parallel || MIDDEN_PLAN_CONCURRENT) {
         md_table_set_owned(tracer->marks, copy);
-    else
-        md_table_bits(tracer->marks)[index / 64] |= (md_bits)1 << (index % 64);
+        return;
+    }
+    size_t index = md_table_index((uintptr_t)copy);
+    md_table_bits(tracer->marks)[index / 64] |= (md_bits)1 << (index % 64);
 }
 
 /* Gives a copy its mark, if its space marks copies, and its start bit. */
